@@ -1,0 +1,6 @@
+cmocka_dep = dependency('cmocka')
+
+subdir('standin')
+subdir('load')
+subdir('unit')
+subdir('gpu')
