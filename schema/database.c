@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,10 +13,6 @@
 
 #define BUSY_TIMEOUT_MS 5000
 #define FORMAT_WAL 2
-
-/* These can only be set before the first table exists. */
-static const char new_file_settings[] = "PRAGMA page_size = 16384;"
-                                        "PRAGMA auto_vacuum = INCREMENTAL";
 
 /* The start of every SQLite file. Numbers are big-endian. */
 struct file_header {
@@ -188,13 +185,25 @@ static int execute(const char *path, sqlite3 *db, const char *script, struct pro
     return 0;
 }
 
+/* These settings must precede the first table. The id goes with them, in case of a crash. */
+static int create(const char *path, sqlite3 *db, struct problem *problem)
+{
+    char script[160];
+
+    snprintf(script, sizeof(script),
+             "PRAGMA page_size = %zu; BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
+             "PRAGMA application_id = %d; COMMIT",
+             DATABASE_PAGE_SIZE, DATABASE_APPLICATION_ID);
+    return execute(path, db, script, problem);
+}
+
 /* A writer's connection would checkpoint a newer schema's WAL, so a reader looks first. */
 static int check_before_writing(const char *path, sqlite3 *db, struct problem *problem)
 {
     struct file_header header;
 
     if (read_header(db, &header))
-        return execute(path, db, new_file_settings, problem);
+        return create(path, db, problem);
     if (header.write_format == FORMAT_WAL)
         return check_as_reader(path, problem);
     return check_header(path, &header, problem);

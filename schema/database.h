@@ -13,6 +13,7 @@
 
 #define DEFAULT_DB_PATH "/var/lib/warpline/trace.db"
 #define DATABASE_APPLICATION_ID 0x574c494e /* "WLIN" */
+#define DATABASE_PAGE_SIZE (16 * KIB)
 
 /* Opens a database read-only. It changes and creates no file. Close it with sqlite3_close. */
 int database_open_reader(const char *path, sqlite3 **db, struct problem *problem);

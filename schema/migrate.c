@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "schema/database.h"
 #include "v1_tables.sql.h"
 #include "views.sql.h"
 
@@ -48,10 +47,9 @@ static int drop_views(sqlite3 *db)
 
 static int stamp(sqlite3 *db, int version)
 {
-    char script[80];
+    char script[40];
 
-    snprintf(script, sizeof(script), "PRAGMA application_id = %d; PRAGMA user_version = %d",
-             DATABASE_APPLICATION_ID, version);
+    snprintf(script, sizeof(script), "PRAGMA user_version = %d", version);
     return execute(db, script);
 }
 
