@@ -1,0 +1,51 @@
+# Where the other parts are installed, seen from the folder of `warpline`.
+to_prefix = ''
+foreach folder : get_option('bindir').split('/')
+    to_prefix += '../'
+endforeach
+installed_agent = to_prefix / get_option('libdir') / 'libwarpline-agent.so'
+
+cli_queries = embed_sql.process(files(
+    '../schema/queries/running_pids.sql',
+    '../schema/queries/summary_copies.sql',
+    '../schema/queries/summary_diagnostics.sql',
+    '../schema/queries/summary_gpus.sql',
+    '../schema/queries/summary_losses.sql',
+    '../schema/queries/summary_processes.sql',
+    '../schema/queries/summary_work.sql',
+))
+
+cli_sources = files(
+    'cmd_env.c',
+    'cmd_run.c',
+    'cmd_sql.c',
+    'cmd_sync.c',
+    'command.c',
+    'control.c',
+    'options.c',
+    'output_file.c',
+    'parts.c',
+    'path.c',
+    'printer.c',
+    'query.c',
+    'run/activity.c',
+    'run/collector.c',
+    'run/job.c',
+    'run/keeper.c',
+    'run/scratch.c',
+    'run/spawn.c',
+    'run/summary.c',
+    'run/survivors.c',
+    'stream.c',
+    'table.c',
+    'text.c',
+    'units.c',
+)
+
+cli_lib = static_library('cli', cli_sources, cli_queries,
+                         c_args: ['-DINSTALLED_AGENT="@0@"'.format(installed_agent),
+                                  '-DINSTALLED_COLLECTORD="collectord"'],
+                         dependencies: [proto_dep, schema_dep, m_dep])
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: [proto_dep, schema_dep, m_dep])
+
+warpline = executable('warpline', 'main.c', dependencies: cli_dep, install: true)

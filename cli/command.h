@@ -1,0 +1,40 @@
+/*
+ * The commands of `warpline`. Each is one file, cmd_NAME.c, and one line in main.c's table.
+ *
+ * A command declares the options that it takes. main.c parses them, checks the number of operands
+ * and writes the help from the same declaration.
+ */
+#pragma once
+
+#include <stdlib.h>
+
+#include "cli/options.h"
+#include "common/util.h"
+
+#define EXIT_USAGE 2
+
+enum operands {
+    OPERANDS_NONE,
+    OPERANDS_ONE,
+    OPERANDS_COMMAND, /* a command line, whose first word ends the options */
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    unsigned options; /* OPTION_ bits */
+    enum operands operands;
+    const char *operand_name;
+    int (*main)(const struct options *options); /* returns the exit status */
+};
+
+extern const struct command command_env;
+extern const struct command command_run;
+extern const struct command command_sql;
+extern const struct command command_sync;
+
+/* Writes "warpline: MESSAGE" to standard error as one line, whatever the message holds. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Says what went wrong and returns EXIT_FAILURE. */
+int fail(const struct problem *problem);

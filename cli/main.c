@@ -1,0 +1,119 @@
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+static const struct command *const commands[] = {
+    &command_run,
+    &command_env,
+    &command_sql,
+    &command_sync,
+};
+
+static const struct command *command_find(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    }
+    say("there is no command '%s'; see 'warpline help'", name);
+    return NULL;
+}
+
+static void print_overview(FILE *out)
+{
+    fputs("Warpline is a flight recorder for GPUs.\n\n"
+          "usage: warpline COMMAND [OPTION]...\n\n",
+          out);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'warpline help COMMAND' lists its options; 'warpline --version' gives the version.\n",
+          out);
+}
+
+static int command_help(const struct command *command)
+{
+    printf("usage: warpline %s [OPTION]...", command->name);
+    if (command->operands != OPERANDS_NONE)
+        printf(" %s%s", command->operands == OPERANDS_COMMAND ? "-- " : "", command->operand_name);
+    printf("\n%s.\n\n", command->summary);
+    options_describe(stdout, command->options);
+    return EXIT_SUCCESS;
+}
+
+static int help(const char *name)
+{
+    if (!name || strcmp(name, "help") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    const struct command *command = command_find(name);
+    return command ? command_help(command) : EXIT_USAGE;
+}
+
+static int check_operands(const struct command *command, char **operands, struct problem *problem)
+{
+    if (command->operands == OPERANDS_NONE && operands[0])
+        return problem_set(problem, -EINVAL, "unexpected argument '%s'", operands[0]);
+    if (command->operands != OPERANDS_NONE && !operands[0])
+        return problem_set(problem, -EINVAL, "%s is missing", command->operand_name);
+    if (command->operands == OPERANDS_ONE && operands[1])
+        return problem_set(problem, -EINVAL, "unexpected argument '%s' (put %s in quotes)",
+                           operands[1], command->operand_name);
+    return 0;
+}
+
+static int command_call(const struct command *command, int argc, char **argv)
+{
+    struct options options;
+    struct problem problem;
+    int error = options_parse(&options, command->options, command->operands == OPERANDS_COMMAND,
+                              argc, argv, &problem);
+
+    if (error == 0 && options.help)
+        return command_help(command);
+    if (error < 0 || check_operands(command, options.operands, &problem) < 0) {
+        say("%s; see 'warpline help %s'", problem.message, command->name);
+        return EXIT_USAGE;
+    }
+    return command->main(&options);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const char *name = argv[0];
+
+    if (strcmp(name, "--version") == 0) {
+        puts("warpline " WARPLINE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
+        return help(argv[1]);
+
+    const struct command *command = command_find(name);
+    return command ? command_call(command, argc, argv) : EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    /* Names are UTF-8 whatever the user's locale, and wcwidth has to measure them. */
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "");
+    /* Whole lines, so that they do not mix with those of a job. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
+
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+
+    int status = dispatch(argc - 1, argv + 1);
+    if (status == EXIT_SUCCESS && fflush(stdout) != 0 && errno != EPIPE) {
+        say("cannot write the output: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return status;
+}

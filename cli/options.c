@@ -1,0 +1,200 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/units.h"
+#include "common/unix_socket.h"
+#include "common/util.h"
+#include "proto/names.h"
+#include "schema/database.h"
+
+/* getopt_long returns this plus the row of the table for a long option. */
+#define FIRST_LONG_OPTION (UCHAR_MAX + 1)
+#define HELP_INDENT 24
+
+struct option_row {
+    unsigned bit;
+    char letter; /* 0 for none */
+    const char *name;
+    const char *value_name;
+    const char *help;
+    const char *expects;
+    const char *variable; /* of the environment, which overrides the fallback */
+    const char *fallback;
+    bool (*set)(struct options *options, const char *value);
+};
+
+static bool set_output(struct options *options, const char *value)
+{
+    options->output = value;
+    return true;
+}
+
+static bool set_level(struct options *options, const char *value)
+{
+    Wl__Level level;
+
+    if (!level_parse(value, &level))
+        return false;
+    options->level = level_name(level);
+    return true;
+}
+
+static bool set_linger(struct options *options, const char *value)
+{
+    return duration_parse(value, &options->linger_ns);
+}
+
+static bool set_socket(struct options *options, const char *value)
+{
+    options->socket = value;
+    return true;
+}
+
+static bool set_db(struct options *options, const char *value)
+{
+    options->db = value;
+    return true;
+}
+
+static bool set_format(struct options *options, const char *value)
+{
+    return format_parse(value, &options->format);
+}
+
+static const struct option_row rows[] = {
+    {OPTION_OUTPUT, 'o', "output", "FILE", "the file to create", "a path", NULL, "trace.db",
+     set_output},
+    {OPTION_LEVEL, 0, "level", "LEVEL", "what to record", "off, standby, gpu, calls or full", NULL,
+     NULL, set_level},
+    {OPTION_LINGER, 0, "linger", "TIME", "how long processes left behind get to start CUDA",
+     "a time such as 30s or 2m", NULL, "5s", set_linger},
+    {OPTION_SOCKET, 0, "socket", "PATH", "where collectord listens", "a path", "WARPLINE_SOCKET",
+     DEFAULT_SOCKET_PATH, set_socket},
+    {OPTION_DB, 0, "db", "PATH", "the database to read", "a path", "WARPLINE_DB", DEFAULT_DB_PATH,
+     set_db},
+    {OPTION_FORMAT, 0, "format", "FORMAT", "how to print rows", "table, csv or json", NULL, "table",
+     set_format},
+};
+
+/* The accepted rows and --help, as getopt_long wants them. */
+struct grammar {
+    char letters[sizeof("+:h") + 2 * ARRAY_SIZE(rows)];
+    struct option names[ARRAY_SIZE(rows) + 2];
+};
+
+static void grammar_init(struct grammar *grammar, unsigned accepted)
+{
+    *grammar = (struct grammar){.letters = "+:h", .names = {{"help", no_argument, NULL, 'h'}}};
+
+    char *letter = grammar->letters + strlen(grammar->letters);
+    struct option *name = grammar->names + 1;
+
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        if (!(rows[i].bit & accepted))
+            continue;
+        *name++ = (struct option){rows[i].name, required_argument, NULL, FIRST_LONG_OPTION + i};
+        if (rows[i].letter) {
+            *letter++ = rows[i].letter;
+            *letter++ = ':';
+        }
+    }
+}
+
+static void set_defaults(struct options *options)
+{
+    *options = (struct options){0};
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        const char *value = rows[i].variable ? getenv(rows[i].variable) : NULL;
+
+        if (!value || !*value)
+            value = rows[i].fallback;
+        if (value)
+            rows[i].set(options, value);
+    }
+}
+
+static int take_option(struct options *options, int code, const char *word, struct problem *problem)
+{
+    if (code == 'h') {
+        options->help = true;
+        return 0;
+    }
+    if (code == ':')
+        return problem_set(problem, -EINVAL, "%s needs a value", word);
+
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        if (code != rows[i].letter && code != FIRST_LONG_OPTION + (int)i)
+            continue;
+        if (*optarg && rows[i].set(options, optarg))
+            return 0;
+        return problem_set(problem, -EINVAL, "--%s takes %s, not '%s'", rows[i].name,
+                           rows[i].expects, optarg);
+    }
+    return problem_set(problem, -EINVAL, "unknown option '%s'", word);
+}
+
+/* No option's name holds white space, so SQL that opens with a "-- comment" is an operand. */
+static bool is_operand(const char *word)
+{
+    if (word[0] != '-' || word[1] == '\0')
+        return true;
+    return word[1] == '-' && strcspn(word, " \t\r\n") < strcspn(word, "=");
+}
+
+int options_parse(struct options *options, unsigned accepted, bool stop_at_operand, int argc,
+                  char **argv, struct problem *problem)
+{
+    struct grammar grammar;
+    char **operand = argv + 1;
+
+    grammar_init(&grammar, accepted);
+    set_defaults(options);
+    options->operands = operand;
+
+    for (optind = 1; optind < argc;) {
+        char *word = argv[optind];
+
+        if (is_operand(word)) {
+            if (stop_at_operand)
+                break;
+            *operand++ = argv[optind++];
+            continue;
+        }
+
+        int code = getopt_long(argc, argv, grammar.letters, grammar.names, NULL);
+        if (code == -1) /* "--" */
+            break;
+        if (take_option(options, code, word, problem) < 0)
+            return -EINVAL;
+    }
+    while (optind < argc)
+        *operand++ = argv[optind++];
+    *operand = NULL;
+    return 0;
+}
+
+static void describe_row(FILE *out, const struct option_row *row)
+{
+    int width = row->letter ? fprintf(out, "  -%c, ", row->letter) : fprintf(out, "      ");
+
+    width += fprintf(out, "--%s %s", row->name, row->value_name);
+    fprintf(out, "%*s%s\n%*s%s", HELP_INDENT - width, "", row->help, HELP_INDENT, "", row->expects);
+    if (row->variable)
+        fprintf(out, "; default $%s, then %s", row->variable, row->fallback);
+    else if (row->fallback)
+        fprintf(out, "; default %s", row->fallback);
+    fputc('\n', out);
+}
+
+void options_describe(FILE *out, unsigned accepted)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        if (rows[i].bit & accepted)
+            describe_row(out, &rows[i]);
+    }
+}

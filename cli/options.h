@@ -1,0 +1,43 @@
+/*
+ * Every option of every command, in one table, so that a name means the same everywhere. Adding one
+ * takes a bit and a field here, and a row in options.c.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "cli/printer.h"
+#include "common/problem.h"
+
+enum {
+    OPTION_OUTPUT = 1 << 0,
+    OPTION_LEVEL = 1 << 1,
+    OPTION_LINGER = 1 << 2,
+    OPTION_SOCKET = 1 << 3,
+    OPTION_DB = 1 << 4,
+    OPTION_FORMAT = 1 << 5,
+};
+
+/* Each field holds what was given, or else its default. */
+struct options {
+    const char *output;
+    const char *level; /* a level's own name, or NULL */
+    int64_t linger_ns;
+    const char *socket;
+    const char *db;
+    enum format format;
+    bool help;
+    char **operands; /* ends with NULL */
+};
+
+/*
+ * Reads argv[1] onwards, taking the options in `accepted` and --help, and gathers the operands
+ * within argv. Options may follow operands unless `stop_at_operand` is set.
+ */
+int options_parse(struct options *options, unsigned accepted, bool stop_at_operand, int argc,
+                  char **argv, struct problem *problem);
+
+/* One line of help for each option in `accepted`. */
+void options_describe(FILE *out, unsigned accepted);

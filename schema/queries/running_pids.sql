@@ -1,0 +1,2 @@
+-- The processes that are being recorded.
+SELECT pid FROM processes WHERE state = 'running'

@@ -1,0 +1,2 @@
+-- The name of each GPU.
+SELECT gpu, name FROM gpus
