@@ -1,0 +1,141 @@
+#include <errno.h>
+#include <pthread.h>
+
+#include "tests/standin/cupti/internal.h"
+
+#define MAX_CALLBACK_IDS 2048
+
+struct CUpti_Subscriber_st {
+    CUpti_CallbackFunc callback; /* NULL while nobody subscribes */
+    void *userdata;
+};
+
+/* Guards `subscriber`. It is never held across a callback. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct CUpti_Subscriber_st subscriber;
+static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACK_IDS];
+
+static const uint32_t id_limits[CUPTI_CB_DOMAIN_SIZE] = {
+    [CUPTI_CB_DOMAIN_DRIVER_API] = CUPTI_DRIVER_TRACE_CBID_SIZE,
+    [CUPTI_CB_DOMAIN_RUNTIME_API] = CUPTI_RUNTIME_TRACE_CBID_SIZE,
+    [CUPTI_CB_DOMAIN_RESOURCE] = CUPTI_CBID_RESOURCE_SIZE,
+    [CUPTI_CB_DOMAIN_SYNCHRONIZE] = CUPTI_CBID_SYNCHRONIZE_SIZE,
+    [CUPTI_CB_DOMAIN_NVTX] = CUPTI_CBID_NVTX_SIZE,
+    [CUPTI_CB_DOMAIN_STATE] = CUPTI_CBID_STATE_SIZE,
+};
+_Static_assert(CUPTI_DRIVER_TRACE_CBID_SIZE <= MAX_CALLBACK_IDS, "the largest domain fits");
+
+static struct CUpti_Subscriber_st current_subscriber(void)
+{
+    pthread_mutex_lock(&lock);
+    struct CUpti_Subscriber_st copy = subscriber;
+    pthread_mutex_unlock(&lock);
+    return copy;
+}
+
+static bool is_subscribed(CUpti_SubscriberHandle handle)
+{
+    return handle == &subscriber && current_subscriber().callback;
+}
+
+static bool is_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return domain < CUPTI_CB_DOMAIN_SIZE && id < id_limits[domain];
+}
+
+static void enable_domain(CUpti_CallbackDomain domain, bool enable)
+{
+    for (uint32_t id = 0; id < id_limits[domain]; id++)
+        enabled[domain][id] = enable;
+}
+
+static void enable_all(bool enable)
+{
+    for (int domain = 0; domain < CUPTI_CB_DOMAIN_SIZE; domain++)
+        enable_domain(domain, enable);
+}
+
+void callbacks_notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    if (!enabled[domain][id])
+        return;
+
+    struct CUpti_Subscriber_st client = current_subscriber();
+    int forbids_flush = domain == CUPTI_CB_DOMAIN_RESOURCE;
+
+    if (!client.callback)
+        return;
+    flush_forbidden += forbids_flush;
+    WATCHING_ERRNO(driver, client.callback(client.userdata, domain, id, data));
+    flush_forbidden -= forbids_flush;
+}
+
+void callbacks_reset(void)
+{
+    enable_all(false);
+    pthread_mutex_lock(&lock);
+    subscriber.callback = NULL;
+    pthread_mutex_unlock(&lock);
+}
+
+EXPORTED CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                                    void *userdata)
+{
+    ENTER();
+    pthread_mutex_lock(&lock);
+    bool taken = subscriber.callback;
+    if (!taken) {
+        subscriber = (struct CUpti_Subscriber_st){callback, userdata};
+        *handle = &subscriber;
+    }
+    pthread_mutex_unlock(&lock);
+    return taken ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+}
+
+EXPORTED CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    ENTER();
+    if (!is_subscribed(handle))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    callbacks_reset();
+    return CUPTI_SUCCESS;
+}
+
+EXPORTED CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                         CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    ENTER();
+    if (!is_subscribed(handle) || !is_callback(domain, cbid))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enabled[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+EXPORTED CUptiResult cuptiGetCallbackState(uint32_t *enable, CUpti_SubscriberHandle handle,
+                                           CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    ENTER();
+    if (!is_subscribed(handle) || !is_callback(domain, cbid))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *enable = enabled[domain][cbid];
+    return CUPTI_SUCCESS;
+}
+
+EXPORTED CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+                                       CUpti_CallbackDomain domain)
+{
+    ENTER();
+    if (!is_subscribed(handle) || !is_callback(domain, 0))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enable_domain(domain, enable);
+    return CUPTI_SUCCESS;
+}
+
+EXPORTED CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle)
+{
+    ENTER();
+    if (!is_subscribed(handle))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enable_all(enable);
+    return CUPTI_SUCCESS;
+}
