@@ -6,7 +6,8 @@
 #include "cli/query.h"
 #include "schema/database.h"
 
-#define QUERY_MAX_SIZE MIB
+#define QUERY_MAX_MIB 1
+#define QUERY_MAX_SIZE (QUERY_MAX_MIB * MIB)
 
 /* `sql` has room for QUERY_MAX_SIZE + 1 bytes. */
 static int read_query(char *sql, struct problem *problem)
@@ -16,8 +17,7 @@ static int read_query(char *sql, struct problem *problem)
     if (ferror(stdin))
         return problem_set(problem, -EIO, "cannot read the query: %s", strerror(errno));
     if (size > QUERY_MAX_SIZE)
-        return problem_set(problem, -E2BIG, "the query is longer than %zu MiB",
-                           QUERY_MAX_SIZE / MIB);
+        return problem_set(problem, -E2BIG, "the query is longer than %d MiB", QUERY_MAX_MIB);
     if (memchr(sql, '\0', size))
         return problem_set(problem, -EINVAL, "the query holds a NUL byte; it must be UTF-8 text");
     sql[size] = '\0';

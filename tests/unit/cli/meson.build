@@ -1,0 +1,2 @@
+test('cli output', executable('test_output', 'test_output.c', dependencies: [cli_dep, cmocka_dep]),
+     suite: 'cli')
