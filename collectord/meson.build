@@ -1,0 +1,20 @@
+if static_libs
+    libuv_dep = declare_dependency(
+        dependencies: [cc.find_library('uv_a', static: true), dl_dep, threads_dep])
+else
+    libuv_dep = dependency('libuv')
+endif
+
+# libiberty comes only as an archive.
+libiberty_dep = cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h')
+
+collectord_deps = [libiberty_dep, libuv_dep, proto_dep, schema_dep, threads_dep]
+collectord_lib = static_library(
+    'collectord',
+    files('arena.c', 'cache.c', 'channel.c', 'client.c', 'detail.c', 'dictionary.c', 'kinds.c',
+          'listener.c', 'mailbox.c', 'message.c', 'notes.c', 'process.c', 'server.c', 'sql.c',
+          'stage.c', 'store.c', 'symbol.c', 'text.c', 'writer.c'),
+    dependencies: collectord_deps)
+collectord_dep = declare_dependency(link_with: collectord_lib, dependencies: collectord_deps)
+
+collectord = executable('collectord', 'main.c', dependencies: collectord_dep, install: true)

@@ -163,7 +163,8 @@ CREATE VIEW losses AS SELECT
     r.records, r.start_ns, r.end_ns
 FROM loss_rows r
 UNION ALL
-SELECT id, 'cut', NULL, NULL, heard_ns, ended_ns FROM process_rows WHERE state = 'cut';
+SELECT id, 'cut', NULL, NULL, min(heard_ns, ended_ns), ended_ns
+FROM process_rows WHERE state = 'cut';
 
 CREATE VIEW record_counts AS SELECT
     r.process_id, w.word AS category, r.produced, r.written - r.evicted AS stored,
@@ -179,6 +180,7 @@ CREATE VIEW coverage AS SELECT
     CASE w.word WHEN 'allocation' THEN r.newest_ns - r.oldest_ns ELSE r.max_duration_ns END
         AS max_duration_ns
 FROM coverage_rows r
-CROSS JOIN words w ON w.enum = 'Category' AND w.code = r.category;
+CROSS JOIN words w ON w.enum = 'Category' AND w.code = r.category
+WHERE r.oldest_ns <= r.newest_ns;
 
 CREATE VIEW diagnostics AS SELECT process_id, time_ns, message FROM diagnostic_rows;

@@ -1,0 +1,38 @@
+/*
+ * The two protocols of the socket, as the event loop speaks them. A client's checked messages
+ * become jobs for the writer, and the writer's news becomes replies.
+ *
+ * A client that breaks a rule is told why and dropped. Whatever it sent before still counts.
+ */
+#pragma once
+
+#include "collectord/channel.h"
+#include "collectord/mailbox.h"
+
+struct client;
+
+/* A loop's clients. The loop's `data` must point here. */
+struct clients {
+    uv_loop_t *loop;
+    struct mailbox *mailbox;
+    void (*progress)(struct clients *clients); /* called after any of them was read */
+    TAILQ_HEAD(, client) all;
+    bool reading;
+    bool sync_asked; /* by a client that clients_mark has not yet seen */
+};
+
+/* Takes over an accepted socket. */
+void clients_add(struct clients *clients, int fd);
+
+void clients_set_reading(struct clients *clients, bool reading);
+
+/* Notes how far each client has written. That is what the syncs asked for so far must cover. */
+void clients_mark(struct clients *clients);
+
+/* If every mark has been reached, passes those syncs to the writer and returns true. */
+bool clients_pass_marks(struct clients *clients);
+
+/* Sends each client what the writer has told it. */
+void clients_send_news(struct clients *clients);
+
+void clients_close(struct clients *clients);

@@ -1,0 +1,69 @@
+/*
+ * The traced processes, and how far each one's batches have come.
+ *
+ *   running ── its last batch ──────────────────────────────▶ exited
+ *   running ── its connection ends, or it is found gone ────▶ cut ── it reconnects ──▶ running
+ *
+ * A process is in memory while it has a connection or something uncommitted. Its batch number and
+ * tallies are saved in the transaction that holds its rows, which makes delivery exactly-once.
+ */
+#pragma once
+
+#include <sys/queue.h>
+#include <sys/types.h>
+
+#include "collectord/sql.h"
+#include "proto/agent.pb-c.h"
+#include "proto/names.h"
+
+/* Who is at the other end of a connection, as the kernel tells it. */
+struct peer {
+    uid_t uid;
+    pid_t pid; /* 0 from another pid namespace */
+};
+
+struct tally {
+    uint64_t produced;
+    uint64_t written;
+};
+
+struct process {
+    LIST_ENTRY(process) link;
+    int64_t id;
+    unsigned connections;
+    bool exited;
+    uint64_t taken;     /* the number of the last batch in this transaction or an earlier one */
+    uint64_t committed; /* the same, in an earlier one */
+    int64_t heard_ns;
+    uint32_t cupti_version;
+    struct tally tallies[CATEGORY_COUNT];
+};
+
+struct processes {
+    struct sql *sql;
+    const char *host;
+    LIST_HEAD(, process) live;
+};
+
+/* Finds or makes the process that this uid knows by this token. NULL if the transaction failed. */
+struct process *processes_join(struct processes *processes, const struct peer *peer,
+                               const Wl__Hello *hello);
+
+/* One of the process's connections has ended. */
+void processes_leave(struct processes *processes, struct process *process);
+
+/* Notes that a batch's rows are in the transaction. */
+void processes_take(struct processes *processes, struct process *process, const Wl__Batch *batch);
+
+/*
+ * Cuts the running processes that have no connection: all of them, or those whose pid is gone.
+ * Returns whether any remain.
+ */
+bool processes_cut_absent(struct processes *processes, bool all);
+
+/* Call before a commit, and after one that succeeded. */
+void processes_save(struct processes *processes);
+void processes_settle(struct processes *processes);
+
+/* Frees every process. */
+void processes_clear(struct processes *processes);
