@@ -23,7 +23,7 @@ dl_dep = cc.find_library('dl', required: false)
 m_dep = cc.find_library('m', required: false)
 
 cuda_flags = []
-foreach folder : get_option('cuda_include')
+foreach folder : get_option('toolkit_include')
     cuda_flags += ['-isystem' + folder]
 endforeach
 cuda_headers_dep = declare_dependency(compile_args: cuda_flags)
