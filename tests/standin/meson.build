@@ -51,4 +51,5 @@ executable('playjob',
            link_args: ['-Wl,--no-as-needed,' + standin_cupti.full_path()],
            kwargs: playjob_arguments)
 
-shared_module('recorder', 'recorder.c', link_with: standin_words, dependencies: standin_deps)
+shared_module('recorder', files('recorder.c', 'recorder_script.c'), link_with: standin_words,
+              dependencies: standin_deps)

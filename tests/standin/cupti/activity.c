@@ -195,12 +195,13 @@ EXPORTED CUptiResult cuptiSetThreadIdType(UNUSED CUpti_ActivityThreadIdType type
     return CUPTI_SUCCESS;
 }
 
-EXPORTED CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc callback)
+EXPORTED CUptiResult
+cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
 {
     ENTER();
-    if (!callback)
+    if (!funcTimestamp)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    timestamp_callback = callback;
+    timestamp_callback = funcTimestamp;
     return CUPTI_SUCCESS;
 }
 

@@ -294,14 +294,15 @@ void buffers_stop(void)
         pthread_join(worker, NULL);
 }
 
-EXPORTED CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
-                                                    CUpti_BuffersCallbackCompleteFunc complete)
+EXPORTED CUptiResult
+cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                               CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
 {
     ENTER();
-    if (!request || !complete)
+    if (!funcBufferRequested || !funcBufferCompleted)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    complete_callback = complete;
-    request_callback = request;
+    complete_callback = funcBufferCompleted;
+    request_callback = funcBufferRequested;
     if (!atomic_exchange(&worker_started, true))
         worker_start();
     return CUPTI_SUCCESS;

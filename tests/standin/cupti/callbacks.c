@@ -10,9 +10,9 @@ struct CUpti_Subscriber_st {
     void *userdata;
 };
 
-/* Guards `subscriber`. It is never held across a callback. */
+/* Guards `subscription`. It is never held across a callback. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUpti_Subscriber_st subscriber;
+static struct CUpti_Subscriber_st subscription;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACK_IDS];
 
 static const uint32_t id_limits[CUPTI_CB_DOMAIN_SIZE] = {
@@ -28,14 +28,14 @@ _Static_assert(CUPTI_DRIVER_TRACE_CBID_SIZE <= MAX_CALLBACK_IDS, "the largest do
 static struct CUpti_Subscriber_st current_subscriber(void)
 {
     pthread_mutex_lock(&lock);
-    struct CUpti_Subscriber_st copy = subscriber;
+    struct CUpti_Subscriber_st copy = subscription;
     pthread_mutex_unlock(&lock);
     return copy;
 }
 
-static bool is_subscribed(CUpti_SubscriberHandle handle)
+static bool is_subscribed(CUpti_SubscriberHandle subscriber)
 {
-    return handle == &subscriber && current_subscriber().callback;
+    return subscriber == &subscription && current_subscriber().callback;
 }
 
 static bool is_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id)
@@ -74,67 +74,67 @@ void callbacks_reset(void)
 {
     enable_all(false);
     pthread_mutex_lock(&lock);
-    subscriber.callback = NULL;
+    subscription.callback = NULL;
     pthread_mutex_unlock(&lock);
 }
 
-EXPORTED CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+EXPORTED CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                                     void *userdata)
 {
     ENTER();
     pthread_mutex_lock(&lock);
-    bool taken = subscriber.callback;
+    bool taken = subscription.callback;
     if (!taken) {
-        subscriber = (struct CUpti_Subscriber_st){callback, userdata};
-        *handle = &subscriber;
+        subscription = (struct CUpti_Subscriber_st){callback, userdata};
+        *subscriber = &subscription;
     }
     pthread_mutex_unlock(&lock);
     return taken ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
 }
 
-EXPORTED CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+EXPORTED CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     ENTER();
-    if (!is_subscribed(handle))
+    if (!is_subscribed(subscriber))
         return CUPTI_ERROR_INVALID_PARAMETER;
     callbacks_reset();
     return CUPTI_SUCCESS;
 }
 
-EXPORTED CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+EXPORTED CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                          CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
     ENTER();
-    if (!is_subscribed(handle) || !is_callback(domain, cbid))
+    if (!is_subscribed(subscriber) || !is_callback(domain, cbid))
         return CUPTI_ERROR_INVALID_PARAMETER;
     enabled[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
 
-EXPORTED CUptiResult cuptiGetCallbackState(uint32_t *enable, CUpti_SubscriberHandle handle,
+EXPORTED CUptiResult cuptiGetCallbackState(uint32_t *enable, CUpti_SubscriberHandle subscriber,
                                            CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
     ENTER();
-    if (!is_subscribed(handle) || !is_callback(domain, cbid))
+    if (!is_subscribed(subscriber) || !is_callback(domain, cbid))
         return CUPTI_ERROR_INVALID_PARAMETER;
     *enable = enabled[domain][cbid];
     return CUPTI_SUCCESS;
 }
 
-EXPORTED CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+EXPORTED CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                        CUpti_CallbackDomain domain)
 {
     ENTER();
-    if (!is_subscribed(handle) || !is_callback(domain, 0))
+    if (!is_subscribed(subscriber) || !is_callback(domain, 0))
         return CUPTI_ERROR_INVALID_PARAMETER;
     enable_domain(domain, enable);
     return CUPTI_SUCCESS;
 }
 
-EXPORTED CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle)
+EXPORTED CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle subscriber)
 {
     ENTER();
-    if (!is_subscribed(handle))
+    if (!is_subscribed(subscriber))
         return CUPTI_ERROR_INVALID_PARAMETER;
     enable_all(enable);
     return CUPTI_SUCCESS;

@@ -12,19 +12,19 @@ typedef int clock_function(clockid_t clock, struct timespec *now);
 static _Atomic int64_t origin_ns, stepped_ns;
 
 /* It replaces libc's for the whole process, so that the agent sees a step of the clock too. */
-EXPORTED int clock_gettime(clockid_t clock, struct timespec *now)
+EXPORTED int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     static clock_function *_Atomic real;
 
     if (!real)
         real = (clock_function *)dlsym(RTLD_NEXT, "clock_gettime");
 
-    int result = real(clock, now);
+    int result = real(clock_id, tp);
 
-    if (result == 0 && clock == CLOCK_REALTIME && stepped_ns) {
-        int64_t ns = now->tv_sec * NS_PER_S + now->tv_nsec + stepped_ns;
+    if (result == 0 && clock_id == CLOCK_REALTIME && stepped_ns) {
+        int64_t ns = tp->tv_sec * NS_PER_S + tp->tv_nsec + stepped_ns;
 
-        *now = (struct timespec){ns / NS_PER_S, ns % NS_PER_S};
+        *tp = (struct timespec){ns / NS_PER_S, ns % NS_PER_S};
     }
     return result;
 }
