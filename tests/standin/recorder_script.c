@@ -48,18 +48,18 @@ void script_add(struct entry entry, const char *format, ...)
 const char *script_escape(const char *text)
 {
     static _Thread_local char escaped[256 * KIB];
-    char *out = escaped;
+    char *next = escaped;
 
     for (; text && *text; text++) {
         unsigned char byte = *text;
 
-        require(out + 4 < escaped + sizeof(escaped), "keeping so long a name");
+        require(next + 4 < escaped + sizeof(escaped), "keeping so long a name");
         if (byte <= ' ' || byte > '~' || byte == '%')
-            out += snprintf(out, 4, "%%%02X", byte);
+            next += snprintf(next, 4, "%%%02X", byte);
         else
-            *out++ = *text;
+            *next++ = *text;
     }
-    *out = '\0';
+    *next = '\0';
     return escaped;
 }
 
