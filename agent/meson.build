@@ -1,0 +1,23 @@
+agent_sources = files(
+    'agent.c', 'bell.c', 'notes.c', 'settings.c',
+    # On the job's threads.
+    'buffers.c', 'callbacks.c', 'calls.c', 'kept.c', 'lanes.c', 'nvtx.c',
+    # The hold on CUPTI.
+    'catalog.c', 'cupti_library.c', 'cupti_search.c', 'guest.c', 'interpose.c', 'recording.c',
+    'tracer.c',
+    # From records to batches.
+    'batch.c', 'decode_activity.c', 'decode_events.c', 'decode_unified.c', 'interner.c',
+    'launches.c', 'pump.c', 'site.c', 'table.c', 'timebase.c',
+    # From batches to collectord.
+    'hello.c', 'outbox.c', 'own_socket.c', 'uplink.c')
+
+agent = shared_library(
+    'warpline-agent', agent_sources,
+    c_args: '-DNVTX_NO_IMPL',
+    dependencies: [proto_dep, cuda_headers_dep, threads_dep, dl_dep],
+    # nodelete: threads and hooks outlive any dlclose. now: no lazy binding in a signal handler.
+    link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete', '-Wl,-z,now',
+                '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+    link_depends: 'exports.map',
+    install: true,
+    install_dir: 'lib/warpline')

@@ -1,0 +1,32 @@
+/* Numbers distinct byte strings from 0 in the order they are first seen, in fixed memory. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
+
+#include "proto/frame.h"
+
+#define INTERNER_MAX_KEYS TABLE_MAX_ROWS
+
+struct interner {
+    ProtobufCBinaryData *keys; /* copies, each followed by a NUL */
+    uint32_t count;
+    uint16_t *slots; /* a key's number plus 1 */
+    uint8_t *bytes;
+    size_t used, capacity;
+};
+
+/* `capacity` bounds the keys' bytes, NULs included. Returns 0 or -ENOMEM. */
+int interner_init(struct interner *interner, size_t capacity);
+
+void interner_clear(struct interner *interner);
+
+/* Whether `keys` more keys of `size` bytes each would fit. */
+static inline bool interner_has_room(const struct interner *interner, uint32_t keys, size_t size)
+{
+    return interner->count + keys <= INTERNER_MAX_KEYS &&
+           interner->used + keys * (size + 1) <= interner->capacity;
+}
+
+/* The key's number. The caller has made sure that there is room for it. */
+uint32_t interner_add(struct interner *interner, const void *key, size_t size);

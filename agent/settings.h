@@ -1,0 +1,25 @@
+/* The WARPLINE_ variables, read once. A bad value gives the default and a diagnostic. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "proto/batch.pb-c.h"
+
+struct settings {
+    Wl__Level level;
+    bool whole_graphs;
+    bool capture_on_request; /* only between cudaProfilerStart and cudaProfilerStop */
+    bool coexist;
+    char kernel_glob[PATH_MAX]; /* empty: every kernel */
+    char cupti_path[PATH_MAX];  /* empty: search */
+    char socket_path[PATH_MAX];
+};
+
+void settings_read(struct settings *settings);
+
+/* WARPLINE_LEVEL alone, with no diagnostic. */
+Wl__Level settings_level(void);
+
+/* A variable's value, or NULL if it is unset or empty. */
+const char *settings_variable(const char *name);
