@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <locale.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -104,6 +105,8 @@ int main(int argc, char **argv)
         setlocale(LC_CTYPE, "");
     /* Whole lines, so that they do not mix with those of a job. */
     setvbuf(stderr, NULL, _IOLBF, 0);
+    /* No connection is shared between threads, so none needs a lock around each call. */
+    sqlite3_config(SQLITE_CONFIG_MULTITHREAD);
 
     if (argc < 2) {
         print_overview(stderr);

@@ -6,7 +6,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 build=$1
 headers=$("$here/cuda-headers.sh")
-options=("-Dcuda_include=$headers" "${@:2}")
+options=("-Dtoolkit_include=$headers" "${@:2}")
 stamp=$build/configured-with.txt
 
 if [[ ! -f $build/build.ninja ]]; then

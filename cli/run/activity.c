@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/query.h"
+#include "common/hash.h"
 #include "summary_gpus.sql.h"
 #include "summary_work.sql.h"
 
@@ -33,25 +34,30 @@ static struct gpu_activity *find_gpu(struct activity *activity, int64_t number)
     return NULL;
 }
 
+/* By hash first, since names share long prefixes. */
 static int compare_names(const void *a, const void *b)
 {
-    return strcmp(((const struct kernel_activity *)a)->name,
-                  ((const struct kernel_activity *)b)->name);
+    const struct kernel_activity *first = a;
+    const struct kernel_activity *second = b;
+
+    if (first->hash != second->hash)
+        return first->hash < second->hash ? -1 : 1;
+    return strcmp(first->name, second->name);
 }
 
 static struct kernel_activity *find_or_add_kernel(struct activity *activity, const char *name)
 {
-    struct kernel_activity key = {.name = name};
+    size_t size = strlen(name) + 1;
+    struct kernel_activity key = {.name = name, .hash = hash_bytes(0, name, size)};
     struct kernel_activity **found = tfind(&key, &activity->kernels, compare_names);
 
     if (found)
         return *found;
 
-    size_t size = strlen(name) + 1;
     struct kernel_activity *kernel = malloc(sizeof(*kernel) + size);
     if (!kernel)
         return NULL;
-    *kernel = (struct kernel_activity){.name = memcpy(kernel + 1, name, size)};
+    *kernel = (struct kernel_activity){.name = memcpy(kernel + 1, name, size), .hash = key.hash};
     found = tsearch(kernel, &activity->kernels, compare_names);
     if (!found) {
         free(kernel);

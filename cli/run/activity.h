@@ -25,6 +25,7 @@ struct gpu_activity {
 
 struct kernel_activity {
     const char *name;
+    uint64_t hash; /* of the name */
     int64_t calls;
     int64_t total_ns;
 };
