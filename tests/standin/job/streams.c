@@ -65,10 +65,9 @@ struct timing timing_of(const struct step *step, int64_t start_ns)
     return timing;
 }
 
-struct timing stream_enqueue(const struct step *place, const struct step *work)
+struct timing stream_enqueue(const struct step *place, const struct step *work, int64_t now_ns)
 {
     struct stream *stream = lock_stream(place);
-    int64_t now_ns = wall_ns();
     struct timing timing = timing_of(work, stream->tail_ns > now_ns ? stream->tail_ns : now_ns);
 
     if (stream->held) {

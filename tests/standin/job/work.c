@@ -157,7 +157,7 @@ static void submit(const struct step *step, uint32_t correlation, record_functio
     }
 
     struct work work = {
-        step, step, correlation, step->graph, step->node, 0, stream_enqueue(step, step)};
+        step, step, correlation, step->graph, step->node, 0, stream_enqueue(step, step, wall_ns())};
 
     if (!step->graph || !(driver_enabled_kinds() & WHOLE_GRAPHS))
         record(&work);
@@ -209,11 +209,12 @@ static void run_instantiate(const struct step *step)
 /* Queues the nodes, and returns the times of them all together. */
 static struct timing launch_nodes(const struct graph *graph, struct work work, bool recorded)
 {
-    struct timing all = timing_of(work.place, wall_ns());
+    int64_t now_ns = wall_ns();
+    struct timing all = timing_of(work.place, now_ns);
 
     for (work.node = 0; work.node < graph->node_count; work.node++) {
         work.step = &graph->nodes[work.node].step;
-        work.timing = stream_enqueue(work.place, work.step);
+        work.timing = stream_enqueue(work.place, work.step, now_ns);
         if (recorded)
             graph->nodes[work.node].record(&work);
         if (work.node == 0)
