@@ -10,7 +10,11 @@ PYTHON ?= /usr/bin/python3
 PYTEST = WARPLINE_BUILD="$(BUILD)" $(PYTHON) -m pytest \
 	--junitxml="$(BUILD)/pytest.junit.xml" $(PYTEST_OPTIONS)
 
-.PHONY: all demo test test-gpu gpu-programs lint clean
+# CUDA programs are slow to compile, so they are built only where there are nvcc and a GPU.
+build_if_gpu = if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query $(1) >/dev/null 2>&1; \
+	then ninja -C "$(BUILD)" $(1); fi
+
+.PHONY: all demo test test-gpu lint clean
 
 all:
 	@packaging/install-packages.sh build
@@ -18,21 +22,19 @@ all:
 	ninja -C "$(BUILD)"
 
 demo: all
+	@$(call build_if_gpu,tests/gpu/demo)
 	@tests/demo/run.sh "$(BUILD)"
 
-test: all gpu-programs
+test: all
+	@$(call build_if_gpu,gpu-programs)
 	@packaging/install-packages.sh test
 	meson test -C "$(BUILD)" --print-errorlogs
 	$(PYTEST) tests/e2e tests/gpu
 
-test-gpu: all gpu-programs
+test-gpu: all
+	@$(call build_if_gpu,gpu-programs)
 	@packaging/install-packages.sh test
 	$(PYTEST) tests/gpu
-
-# They are slow to compile, so only where they can run. Without them the GPU tests are skipped.
-gpu-programs: all
-	@if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query gpu-programs >/dev/null 2>&1; \
-	then ninja -C "$(BUILD)" gpu-programs; fi
 
 lint: all
 	@packaging/install-packages.sh lint

@@ -3,7 +3,7 @@ to_prefix = ''
 foreach folder : get_option('bindir').split('/')
     to_prefix += '../'
 endforeach
-installed_agent = to_prefix / get_option('libdir') / 'libwarpline-agent.so'
+installed_agent = to_prefix / 'lib/warpline/libwarpline-agent.so'
 
 cli_queries = embed_sql.process(files(
     '../schema/queries/running_pids.sql',

@@ -49,8 +49,10 @@ static const char *why_empty(const struct overview *overview)
     if (overview->processes == 0)
         return "No process was traced: none started CUDA here at a level other than off.\n"
                "A process in a container or on another node needs its own `warpline run`.";
+    if (overview->losses > 0)
+        return "No GPU work was recorded; see the losses below.";
     if (!overview->recording)
-        return "No GPU work was recorded: tracing was off or on standby throughout.";
+        return "No GPU work was recorded: tracing stayed off or on standby, or could not start.";
     return "No GPU work was recorded: no kernel, copy or memset was seen to finish.";
 }
 
