@@ -19,6 +19,9 @@
 #define RECONNECT_GRACE_NS (60 * NS_PER_S)
 #define ROLL_CALL_PERIOD_NS NS_PER_S
 
+/* A full disk fails every commit, and must not fill the log as well. */
+#define COMPLAINT_PERIOD_NS (60 * NS_PER_S)
+
 struct writer {
     pthread_t thread;
     struct store *store;
@@ -31,6 +34,7 @@ struct writer {
     int64_t grace_ends_ns;
 
     struct news last_commit; /* its error and problem */
+    int64_t quiet_until_ns;
 };
 
 static void commit_within(struct writer *writer, int64_t period_ns)
@@ -72,19 +76,26 @@ static void report_commit(struct writer *writer, struct session *session)
     session->awaits_commit = false;
 }
 
+static void complain(struct writer *writer, const struct problem *problem)
+{
+    if (monotonic_ns() < writer->quiet_until_ns)
+        return;
+    writer->quiet_until_ns = monotonic_ns() + COMPLAINT_PERIOD_NS;
+    warnx("%s", problem->message);
+}
+
 static void commit(struct writer *writer)
 {
     struct news *outcome = &writer->last_commit;
-    bool was_failing = outcome->error < 0;
     struct session *session;
 
     outcome->error = store_commit(writer->store, &outcome->problem);
     LIST_FOREACH(session, &writer->sessions, link)
     report_commit(writer, session);
-    if (outcome->error < 0)
+    if (outcome->error < 0) {
+        complain(writer, &outcome->problem);
         await_reconnects(writer, ROLL_CALL_PERIOD_NS);
-    if (outcome->error < 0 && !was_failing)
-        warnx("%s", outcome->problem.message);
+    }
     writer->commit_at_ns = NO_DEADLINE;
     writer->urgent = false;
     store_checkpoint(writer->store);

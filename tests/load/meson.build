@@ -1,0 +1,1 @@
+executable('load', 'load.c', dependencies: proto_dep)
