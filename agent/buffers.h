@@ -23,7 +23,7 @@ void buffers_read(struct buffer *list, void (*handle)(const CUpti_Activity *reco
 void buffers_wait_read(int64_t timeout_ns);
 
 /* While CUPTI is finalized, its records' names dangle and it must not be called: drop them. */
-void buffers_set_unreadable(bool unreadable);
+void buffers_set_unreadable(bool value);
 
 /* Whether a request has found no memory. */
 bool buffers_ran_out(void);

@@ -1,5 +1,7 @@
 #include "agent/calls.h"
 
+#include <execinfo.h>
+
 #include "agent/kept.h"
 #include "agent/lanes.h"
 #include "common/hash.h"
@@ -73,6 +75,19 @@ static void record_launch(struct lane *lane, const struct call *call,
     }
 }
 
+/* CUPTI's allocation records have a field for the caller, but leave it 0. */
+static void record_stack(struct lane *lane, const struct open_call *open)
+{
+    struct stack_event *event = lane_reserve(lane, EVENT_STACK, sizeof(*event));
+
+    if (event) {
+        event->correlation_id = open->correlation_id;
+        event->call = open->call;
+        event->depth = backtrace(event->frames, STACK_DEPTH_MAX);
+        lane_commit(lane, &event->header);
+    }
+}
+
 static struct open_call *find_open(struct lane *lane, uint32_t correlation_id)
 {
     for (unsigned i = lane->open_call_count; i-- > 0;)
@@ -110,6 +125,8 @@ void calls_enter(unsigned call, const CUpti_CallbackData *data)
 
     if (!open)
         open = open_call(lane, call, data->correlationId);
+    if (role == ROLE_ALLOCATE && open->call == call)
+        record_stack(lane, open);
     if (role >= ROLE_WORK && !announced)
         record_work(lane, EVENT_WORK, open);
     if (role > ROLE_WORK)

@@ -15,6 +15,7 @@
 enum call_role {
     ROLE_OTHER,
     ROLE_NO_RESULT, /* it returns something other than an error code */
+    ROLE_ALLOCATE,  /* slow enough that taking its stack does not show */
     ROLE_PROFILER_START,
     ROLE_PROFILER_STOP,
     /* The rest queue GPU work. For the driver's launches, the parameters name the stream. */

@@ -50,7 +50,7 @@ static bool check_version(const char *path)
 
     if (!CUPTI_TRY(GetVersion, &version))
         return false;
-    if (version < CUPTI_VERSION_12_0 || version >= CUPTI_VERSION_14_0) {
+    if (version < CUPTI_VERSION_12_1 || version >= CUPTI_VERSION_14_0) {
         note_diagnostic("%s has API version %u; the agent needs CUPTI 12.1 to 13.x", path, version);
         return false;
     }

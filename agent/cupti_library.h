@@ -24,15 +24,14 @@
     X(ActivityGetNumDroppedRecords)
 
 /* Values of cuptiGetVersion. */
-#define CUPTI_VERSION_12_0 18
+#define CUPTI_VERSION_12_1 18
 #define CUPTI_VERSION_12_3 21
-#define CUPTI_VERSION_13_0 130000
 #define CUPTI_VERSION_14_0 140000
 
 struct cupti_library {
     void *handle;
     _Atomic uint32_t version; /* 0 until it is loaded */
-#define DECLARE_POINTER(name) __typeof__(cupti##name) *name;
+#define DECLARE_POINTER(name) __typeof__(cupti##name) *(name);
     CUPTI_FUNCTIONS(DECLARE_POINTER)
 #undef DECLARE_POINTER
 };

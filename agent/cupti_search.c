@@ -96,7 +96,7 @@ static void *open_under(const char *root, const char *const folders[], int major
 static void *open_jobs_own(int major)
 {
     /* As it was run, not /proc/self/exe: a virtual environment's python is a link out of it. */
-    const char *program = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    const char *program = (const char *)getauxval(AT_EXECFN);
     char path[PATH_MAX];
     void *handle = NULL;
 

@@ -237,7 +237,8 @@ static void decode_memory(struct batch *batch, const CUpti_ActivityMemory4 *reco
     table->address[row] = record->address;
     table->bytes[row] = record->bytes;
     table->memory[row] = record->memoryKind;
-    table->site[row] = batch_name(batch, site_describe(record->PC));
+    table->site[row] =
+        batch_name(batch, site_describe(record->PC ?: site_caller(record->correlationId)));
 }
 
 static void decode_counter(struct batch *batch, const CUpti_ActivityUnifiedMemoryCounter3 *record)

@@ -5,6 +5,7 @@
 #include "agent/catalog.h"
 #include "agent/launches.h"
 #include "agent/notes.h"
+#include "agent/site.h"
 
 #define NVTX_STACK_MAX 4096
 #define WAITING_ENDS_MAX 262144
@@ -204,6 +205,9 @@ void decode_event(struct batch *batch, struct lane *lane, const struct event *ev
         break;
     case EVENT_CALL:
         decode_call(batch, lane->thread_id, body);
+        break;
+    case EVENT_STACK:
+        site_learn_caller(body);
         break;
     case EVENT_NVTX_START:
         decode_start(batch, lane, body);

@@ -10,6 +10,7 @@ enum event_type {
     EVENT_LAUNCH,     /* that work is a kernel or a graph */
     EVENT_NO_WORK,    /* it failed, or went into a graph being captured */
     EVENT_CALL,       /* a call has returned */
+    EVENT_STACK,      /* a call that allocates has begun */
     EVENT_NVTX_START, /* a push, the start of a range, or a mark */
     EVENT_NVTX_POP,
     EVENT_NVTX_END,
@@ -41,6 +42,16 @@ struct call_event {
     int64_t start_ns, end_ns;
     uint32_t result;
     uint16_t call; /* see catalog.h */
+};
+
+#define STACK_DEPTH_MAX 16
+
+struct stack_event {
+    struct event header;
+    uint32_t correlation_id;
+    uint16_t call;
+    uint16_t depth;
+    void *frames[STACK_DEPTH_MAX]; /* innermost first, from within the agent */
 };
 
 /* For a range, time_ns is also its id. */

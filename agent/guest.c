@@ -65,7 +65,7 @@ CUptiResult cuptiProfilerInitialize(void *parameters);
 CUptiResult cuptiProfilerDeInitialize(void *parameters);
 
 static struct {
-#define DECLARE_POINTER(name) __typeof__(cupti##name) *name;
+#define DECLARE_POINTER(name) __typeof__(cupti##name) *(name);
     HOOKED_FUNCTIONS(DECLARE_POINTER)
 } real;
 

@@ -8,8 +8,6 @@
 
 #include "common/util.h"
 
-// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
-
 #if defined(__x86_64__)
 #define IS_SLOT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)
 #elif defined(__aarch64__)
@@ -157,5 +155,3 @@ bool interpose_imports(const struct hook *hooks, size_t count, bool unbound_too)
     dl_iterate_phdr(redirect_object, &job);
     return !job.failed;
 }
-
-// NOLINTEND(performance-no-int-to-ptr)

@@ -17,10 +17,10 @@ enum verbosity {
     VERBOSITY_DEBUG,
 };
 
-void notes_set_verbosity(enum verbosity verbosity);
+void notes_set_verbosity(enum verbosity chosen);
 
 /* Standard error only, if the user asked for that much. */
-void note_log(enum verbosity verbosity, const char *format, ...) PRINTF_LIKE(2, 3);
+void note_log(enum verbosity needed, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A row of `diagnostics`, and a warning. */
 void note_diagnostic(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -206,10 +206,14 @@ static bool learn_clock(void)
 
 static void return_from_aside(void)
 {
+    size_t dropped;
+
     if (!subscribe())
         return;
-    /* The flush hands the guest what is left of its buffers, before the agent's records come. */
-    if (!register_buffers() || !CUPTI_TRY(ActivityFlushAll, 0) || !learn_clock()) {
+    /* What is left of the guest's buffers and of its count of dropped records is not the agent's.
+     */
+    if (!register_buffers() || !CUPTI_TRY(ActivityFlushAll, 0) ||
+        !CUPTI_TRY(ActivityGetNumDroppedRecords, NULL, 0, &dropped) || !learn_clock()) {
         give_up();
         return;
     }
