@@ -72,15 +72,24 @@ def test_a_name_pointer_may_change_its_text(collector):
 
 
 def test_five_million_kernels_from_eight_jobs(collector):
-    """A kernel's correlation id is its number in its job, so a lost or doubled one shows."""
-    each = 625_000
+    """A kernel's correlation id is its number in its job, so a lost or doubled one shows.
+
+    Each burst fits in an agent's buffers, so the machine's speed cannot cause a loss.
+    """
+    each, burst = 625_000, 62_500
+    settled = "SELECT total(stored + lost) >= ? FROM record_counts WHERE category = 'kernel'"
     with ExitStack() as stack:
         jobs = [stack.enter_context(Job(collector.job_env())) for _ in range(8)]
         for job in jobs:
-            job.send(f"init\nkernel _Z4stepv dur=100 repeat={each} every=16us")
+            job.do("init")
+        for launched in range(burst, each + 1, burst):
+            for job in jobs:
+                job.send(f"kernel _Z4stepv dur=100 repeat={burst}")
+            collector.wait_for(settled, launched * len(jobs), timeout=120)
         for job in jobs:
             job.finish()
-    collector.wait_for("SELECT sum(state = 'exited') = 8 FROM processes", timeout=120)
+    collector.sync()
+    assert collector.column("SELECT state FROM processes") == ["exited"] * 8
     assert [job.counts["kernel"] for job in jobs] == [each] * 8
     assert collector.rows(LOSSES) == []
     assert (

@@ -114,5 +114,6 @@ def test_ends_with_no_start_are_ignored(collector):
 
 @pytest.mark.sanitized
 def test_marks_from_many_short_threads(collector):
-    play(collector, "init\nmark m threads=50 repeat=100")
+    """The stray pop is there to start NVTX, whose own first call is not free of races."""
+    play(collector, "init\npop\nmark m threads=50 repeat=100")
     assert collector.column("SELECT count(*) FROM nvtx_ranges GROUP BY thread_id") == [100] * 50

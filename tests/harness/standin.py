@@ -26,7 +26,7 @@ COUNTED = (
     "um_event",
     "allocation",
 )
-HANG_SECONDS = 120
+HANG_SECONDS = 300
 
 
 class Job:

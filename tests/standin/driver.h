@@ -45,6 +45,7 @@ struct tracer {
     /* Fills in the record's times and buffers it. The caller decides whether it is traced. */
     void (*record)(const void *record, const struct timing *timing);
     void (*release)(int64_t now_ns);
+    void (*clock_stepped)(int64_t by_ns);
     void (*drop)(size_t records);
     void (*fail_fatally)(void);
     void (*stop)(void);

@@ -267,6 +267,25 @@ void buffers_release(int64_t now_ns)
     pthread_mutex_unlock(&lock);
 }
 
+static void step_all(struct buffer_list *list, int64_t by_ns)
+{
+    for (struct buffer *buffer = TAILQ_FIRST(list); buffer; buffer = TAILQ_NEXT(buffer, link)) {
+        for (size_t i = 0; i < buffer->pending_count; i++) {
+            if (buffer->pending[i].hold == HOLD_NONE)
+                buffer->pending[i].finishes_ns += by_ns;
+        }
+    }
+}
+
+/* Records keep the times that they were given, and finish when they would have. */
+void buffers_clock_stepped(int64_t by_ns)
+{
+    pthread_mutex_lock(&lock);
+    step_all(&open_buffers, by_ns);
+    step_all(&closed_buffers, by_ns);
+    pthread_mutex_unlock(&lock);
+}
+
 void buffers_drop(size_t records)
 {
     unreported_drops += records;

@@ -38,6 +38,7 @@ static void attach(void)
         .enabled_kinds = activity_enabled_kinds,
         .record = activity_record,
         .release = buffers_release,
+        .clock_stepped = buffers_clock_stepped,
         .drop = buffers_drop,
         .fail_fatally = fail_fatally,
         .stop = buffers_stop,

@@ -44,6 +44,7 @@ void activity_reset(void);
 void buffers_append(const void *record, size_t times_at, const struct timing *timing);
 void buffers_set_per_thread(bool per_thread);
 void buffers_release(int64_t now_ns);
+void buffers_clock_stepped(int64_t by_ns);
 void buffers_drop(size_t records);
 void buffers_reset(void);
 void buffers_stop(void);

@@ -75,6 +75,7 @@ static void run_step_clock(const struct step *step)
 {
     stepped_ns += step->value;
     origin_ns += step->value;
+    streams_clock_stepped(step->value);
 }
 
 const struct command clock_commands[] = {

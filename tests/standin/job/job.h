@@ -56,5 +56,6 @@ CUstream stream_handle(const struct step *step);
 struct timing timing_of(const struct step *step, int64_t start_ns);
 /* The times of `work`, which joins the queue of the stream that `place` names. */
 struct timing stream_enqueue(const struct step *place, const struct step *work, int64_t now_ns);
+void streams_clock_stepped(int64_t by_ns);
 /* Waits for all work that is not held. */
 void streams_drain(void);

@@ -98,6 +98,18 @@ void streams_drain(void)
     clock_wait_until(last_ns);
 }
 
+void streams_clock_stepped(int64_t by_ns)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < slots_used; i++) {
+        if (!streams[i].held)
+            streams[i].tail_ns += by_ns;
+    }
+    if (playjob_driver.tracer)
+        playjob_driver.tracer->clock_stepped(by_ns);
+    pthread_mutex_unlock(&lock);
+}
+
 static void run_release(UNUSED const struct step *step)
 {
     pthread_mutex_lock(&lock);
