@@ -225,7 +225,11 @@ def test_the_words_match_the_wire(collector):
 
 def test_an_allocation_ends_at_the_next_release_whichever_arrives_first(collector):
     def releases(*times):
-        return {"rows": len(times), "time_ns": [T0 + t for t in times], "address": [64] * len(times)}
+        return {
+            "rows": len(times),
+            "time_ns": [T0 + t for t in times],
+            "address": [64] * len(times),
+        }
 
     Agent(collector.socket).finish(releases=releases(11))
     assert collector.rows("SELECT * FROM coverage") == []
@@ -287,7 +291,8 @@ def test_losses_merge_when_close_and_alike(collector):
     )
 
     assert collector.rows(
-        "SELECT cause, category, records, start_ns - ?1, end_ns - ?1 FROM losses ORDER BY 1, 2, 3, 4",
+        "SELECT cause, category, records, start_ns - ?1, end_ns - ?1 FROM losses"
+        " ORDER BY 1, 2, 3, 4",
         T0,
     ) == [
         ("agent_full", "kernel", None, 0, 10),
@@ -331,7 +336,9 @@ def test_recent_launches_are_replaced_only_by_a_new_list(collector):
     [
         pytest.param(b"", "", "", id="empty"),
         pytest.param(b"a\0b\xc3", "a\ufffdb\ufffd", "a\ufffdb\ufffd", id="not text"),
-        pytest.param(b"_Z1fI" + b"4Tile" * 900 + b"Evv", f"void f<{'Tile, ' * 899}Tile>()", "f", id="long"),
+        pytest.param(
+            b"_Z1fI" + b"4Tile" * 900 + b"Evv", f"void f<{'Tile, ' * 899}Tile>()", "f", id="long"
+        ),
         pytest.param(b"_Z1f" + b"P" * 8000 + b"i", None, "f", id="deep"),
         pytest.param(b"_Z1f" + b"P" * 100_000 + b"i", None, None, id="too long"),
     ],
