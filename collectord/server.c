@@ -151,7 +151,7 @@ static void mask_stop_signals(int how)
 
 static int serve(struct server *server, struct store *store, struct problem *problem)
 {
-    struct writer *writer;
+    struct writer *writer = NULL;
     int error = listener_listen(&server->listener, problem);
 
     if (error == 0)

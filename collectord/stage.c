@@ -107,10 +107,12 @@ static int feed_plan(UNUSED sqlite3_vtab *table, UNUSED sqlite3_index_info *plan
     return SQLITE_OK;
 }
 
-static int cursor_open(UNUSED sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)
+static int cursor_open(UNUSED sqlite3_vtab *table, sqlite3_vtab_cursor **base)
 {
-    *cursor = calloc(1, sizeof(struct cursor));
-    return *cursor ? SQLITE_OK : SQLITE_NOMEM;
+    struct cursor *cursor = calloc(1, sizeof(*cursor));
+
+    *base = (sqlite3_vtab_cursor *)cursor;
+    return cursor ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int cursor_close(sqlite3_vtab_cursor *cursor)

@@ -12,7 +12,7 @@
 struct store;
 
 /* Creates the file if there is none, and locks it against another collectord. */
-int store_open(const char *path, struct store **store, struct problem *problem);
+int store_open(const char *path, struct store **result, struct problem *problem);
 
 /* Drops whatever is not committed. */
 void store_close(struct store *store);

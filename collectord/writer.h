@@ -15,7 +15,7 @@
 struct writer;
 
 /* Until writer_stop, the store is the thread's alone. */
-int writer_start(struct store *store, struct mailbox *mailbox, struct writer **writer,
+int writer_start(struct store *store, struct mailbox *mailbox, struct writer **result,
                  struct problem *problem);
 
 /* Closes the mailbox, finishes its jobs and frees the writer. Returns how the last commit went. */
