@@ -28,8 +28,10 @@ struct command {
     int (*main)(const struct options *options); /* returns the exit status */
 };
 
+extern const struct command command_doctor;
 extern const struct command command_env;
 extern const struct command command_run;
+extern const struct command command_set;
 extern const struct command command_sql;
 extern const struct command command_sync;
 

@@ -7,10 +7,7 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &command_run,
-    &command_env,
-    &command_sql,
-    &command_sync,
+    &command_run, &command_env, &command_sql, &command_sync, &command_set, &command_doctor,
 };
 
 static const struct command *command_find(const char *name)

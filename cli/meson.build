@@ -16,12 +16,17 @@ cli_queries = embed_sql.process(files(
 ))
 
 cli_sources = files(
+    'cmd_doctor.c',
     'cmd_env.c',
     'cmd_run.c',
+    'cmd_set.c',
     'cmd_sql.c',
     'cmd_sync.c',
     'command.c',
     'control.c',
+    'doctor/gpu_checks.c',
+    'doctor/node_checks.c',
+    'doctor/trial.c',
     'options.c',
     'output_file.c',
     'parts.c',
@@ -45,7 +50,7 @@ cli_sources = files(
 cli_lib = static_library('cli', cli_sources, cli_queries,
                          c_args: ['-DINSTALLED_AGENT="@0@"'.format(installed_agent),
                                   '-DINSTALLED_COLLECTORD="collectord"'],
-                         dependencies: [proto_dep, schema_dep, m_dep])
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: [proto_dep, schema_dep, m_dep])
+                         dependencies: [proto_dep, schema_dep, dl_dep, m_dep])
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: [proto_dep, schema_dep, dl_dep, m_dep])
 
 warpline = executable('warpline', 'main.c', dependencies: cli_dep, install: true)

@@ -66,7 +66,33 @@ static bool set_format(struct options *options, const char *value)
     return format_parse(value, &options->format);
 }
 
+static bool set_pid(struct options *options, const char *value)
+{
+    char *end;
+    long pid = strtol(value, &end, 10);
+
+    options->pid = pid;
+    return *end == '\0' && pid > 0 && pid <= INT32_MAX;
+}
+
+static bool set_job(struct options *options, const char *value)
+{
+    options->job = value;
+    return true;
+}
+
+static bool set_for(struct options *options, const char *value)
+{
+    return duration_parse(value, &options->for_ns) && options->for_ns > 0;
+}
+
 static const struct option_row rows[] = {
+    {OPTION_PID, 0, "pid", "PID", "only this process", "a process id of the host", NULL, NULL,
+     set_pid},
+    {OPTION_JOB, 0, "job", "JOB", "only this job's processes", "a job's label", NULL, NULL,
+     set_job},
+    {OPTION_FOR, 0, "for", "TIME", "go back to the level before after this long",
+     "a time such as 30s or 2m", NULL, NULL, set_for},
     {OPTION_OUTPUT, 'o', "output", "FILE", "the file to create", "a path", NULL, "trace.db",
      set_output},
     {OPTION_LEVEL, 0, "level", "LEVEL", "what to record", "off, standby, gpu, calls or full", NULL,

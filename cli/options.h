@@ -18,6 +18,9 @@ enum {
     OPTION_SOCKET = 1 << 3,
     OPTION_DB = 1 << 4,
     OPTION_FORMAT = 1 << 5,
+    OPTION_PID = 1 << 6,
+    OPTION_JOB = 1 << 7,
+    OPTION_FOR = 1 << 8,
 };
 
 /* Each field holds what was given, or else its default. */
@@ -28,6 +31,9 @@ struct options {
     const char *socket;
     const char *db;
     enum format format;
+    uint32_t pid;    /* or 0 */
+    const char *job; /* or NULL */
+    int64_t for_ns;  /* or 0 */
     bool help;
     char **operands; /* ends with NULL */
 };

@@ -5,29 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collectord/client_state.h"
+#include "collectord/levels.h"
 #include "collectord/message.h"
-#include "proto/control.pb-c.h"
-
-enum client_state {
-    CLIENT_NEW,
-    AGENT_NEW,
-    AGENT_GREETED, /* its hello is with the writer */
-    AGENT_WELCOMED,
-    CONTROL_NEW,
-    /* From here on it has made its one request, and is not read. */
-    CONTROL_ASKED,
-    CONTROL_MARKED,
-    CONTROL_POSTED
-};
-
-struct client {
-    TAILQ_ENTRY(client) link;
-    struct clients *clients;
-    struct channel *channel;
-    struct session *session;
-    enum client_state state;
-    uint32_t version;
-};
 
 static bool is_read(const struct client *client)
 {
@@ -39,10 +19,11 @@ static void client_close(struct client *client)
     TAILQ_REMOVE(&client->clients->all, client, link);
     mailbox_post_goodbye(client->clients->mailbox, client->session);
     channel_close(client->channel);
+    free(client->job);
     free(client);
 }
 
-static void send_to_agent(struct client *client, Wl__CollectorMessage message)
+void client_send_to_agent(struct client *client, Wl__CollectorMessage message)
 {
     message.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&wl__collector_message__descriptor);
     channel_send(client->channel, &message.base);
@@ -68,8 +49,9 @@ static void refuse(struct client *client, int error, const char *reason)
     }
     refusal.reason = (char *)reason;
     refusal.retry = error != -EPROTO;
-    send_to_agent(client, (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_REFUSAL,
-                                                 .refusal = &refusal});
+    client_send_to_agent(client,
+                         (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_REFUSAL,
+                                                .refusal = &refusal});
     problem_set(&client->session->refusal, error, "%s", reason);
     client_close(client);
 }
@@ -83,6 +65,8 @@ static int read_hello(struct client *client, const Wl__Hello *hello, struct job 
         return version;
     client->version = version;
     client->state = AGENT_GREETED;
+    if (hello->job.len > 0)
+        client->job = strndup((const char *)hello->job.data, hello->job.len);
     job->type = JOB_HELLO;
     job->message = hello;
     return 0;
@@ -138,15 +122,36 @@ static int take_agent_frame(struct client *client, const uint8_t *bytes, size_t 
     return 0;
 }
 
-static int check_request(const Wl__Request *request, struct problem *problem)
+static int answer_set(struct client *client, const Wl__SetRequest *request, struct problem *problem)
+{
+    Wl__Reply reply = WL__REPLY__INIT;
+    int told = levels_set(client->clients, &client->session->peer, request, problem);
+
+    if (told < 0)
+        return told;
+    reply.processes = told;
+    channel_send(client->channel, &reply.base);
+    client_close(client);
+    return 0;
+}
+
+static int answer(struct client *client, const Wl__Request *request, struct problem *problem)
 {
     if (request->version < WIRE_OLDEST_VERSION)
         return problem_set(problem, -EPROTO, "wire version %u is older than collectord speaks (%d)",
                            request->version, WIRE_OLDEST_VERSION);
-    if (request->body_case != WL__REQUEST__BODY_SYNC)
+    switch (request->body_case) {
+    case WL__REQUEST__BODY_SYNC:
+        client->state = CONTROL_ASKED;
+        client->clients->sync_asked = true;
+        channel_set_reading(client->channel, false);
+        return 0;
+    case WL__REQUEST__BODY_SET:
+        return answer_set(client, request->set, problem);
+    default:
         return problem_set(problem, -EPROTO, "collectord %s does not know this request",
                            WARPLINE_VERSION);
-    return 0;
+    }
 }
 
 static int take_request(struct client *client, const uint8_t *bytes, size_t size,
@@ -155,15 +160,10 @@ static int take_request(struct client *client, const uint8_t *bytes, size_t size
     struct arena arena = {.limit = UNPACKED_MAX_SIZE};
     const Wl__Request *request =
         message_unpack(&wl__request__descriptor, bytes, size, &arena, problem);
-    int error = request ? check_request(request, problem) : -EPROTO;
+    int error = request ? answer(client, request, problem) : -EPROTO;
 
     arena_clear(&arena);
-    if (error < 0)
-        return error;
-    client->state = CONTROL_ASKED;
-    client->clients->sync_asked = true;
-    channel_set_reading(client->channel, false);
-    return 0;
+    return error;
 }
 
 static void on_frame(void *owner, const uint8_t *bytes, size_t size)
@@ -302,15 +302,16 @@ static void send_progress(struct client *client, uint64_t committed)
         client->state = AGENT_WELCOMED;
         welcome.version = client->version;
         welcome.committed = committed;
-        send_to_agent(client,
-                      (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_WELCOME,
-                                             .welcome = &welcome});
+        client_send_to_agent(
+            client, (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_WELCOME,
+                                           .welcome = &welcome});
     }
     /* Also after a welcome, which may have been overtaken by the news of a commit. */
     if (committed > 0) {
         ack.committed = committed;
-        send_to_agent(client, (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_ACK,
-                                                     .ack = &ack});
+        client_send_to_agent(
+            client,
+            (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_ACK, .ack = &ack});
     }
 }
 

@@ -12,7 +12,7 @@ collectord_deps = [libiberty_dep, libuv_dep, proto_dep, schema_dep, threads_dep]
 collectord_lib = static_library(
     'collectord',
     files('arena.c', 'cache.c', 'channel.c', 'client.c', 'detail.c', 'dictionary.c', 'kinds.c',
-          'listener.c', 'mailbox.c', 'message.c', 'notes.c', 'process.c', 'server.c', 'sql.c',
+          'levels.c', 'listener.c', 'mailbox.c', 'message.c', 'notes.c', 'process.c', 'server.c', 'sql.c',
           'stage.c', 'store.c', 'symbol.c', 'text.c', 'writer.c'),
     dependencies: collectord_deps)
 collectord_dep = declare_dependency(link_with: collectord_lib, dependencies: collectord_deps)

@@ -10,17 +10,11 @@
 #pragma once
 
 #include <sys/queue.h>
-#include <sys/types.h>
 
+#include "collectord/peer.h"
 #include "collectord/sql.h"
 #include "proto/agent.pb-c.h"
 #include "proto/names.h"
-
-/* Who is at the other end of a connection, as the kernel tells it. */
-struct peer {
-    uid_t uid;
-    pid_t pid; /* 0 from another pid namespace */
-};
 
 struct tally {
     uint64_t produced;

@@ -10,7 +10,7 @@ foreach name : ['agent', 'batch', 'control']
         name + '.pb-c',
         input: name + '.proto',
         output: [name + '.pb-c.c', name + '.pb-c.h'],
-        depend_files: 'batch.proto',
+        depend_files: ['agent.proto', 'batch.proto'],
         command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
     proto_sources += generated[0]
     proto_headers += generated[1]

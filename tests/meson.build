@@ -1,6 +1,7 @@
 cmocka_dep = dependency('cmocka')
 
 subdir('standin')
+subdir('driver')
 subdir('load')
 subdir('unit')
 subdir('gpu')

@@ -1,0 +1,100 @@
+"""`warpline set` on live jobs of the stand-in."""
+
+import subprocess
+
+import pytest
+
+from harness.build import WARPLINE
+from harness.standin import Job, check_ended_well
+
+LEVELS = "SELECT level FROM level_changes JOIN processes USING (process_id) WHERE pid = ?"
+
+
+def warpline_set(collector, *arguments):
+    command = [WARPLINE, "set", *map(str, arguments), "--socket", collector.socket]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def start(collector, job):
+    job.do("init")
+    collector.wait_for("SELECT 1 FROM processes WHERE pid = ?", job.pid)
+
+
+def await_changes(collector, job, count):
+    collector.wait_for(f"SELECT count(*) = ? FROM ({LEVELS})", count, job.pid)
+    return collector.column(LEVELS + " ORDER BY time_ns", job.pid)
+
+
+@pytest.mark.sanitized
+def test_standby_and_back(collector):
+    with Job(collector.job_env(WARPLINE_LEVEL="standby")) as job:
+        start(collector, job)
+        job.do("kernel unseen\ncounts")
+        assert job.counts["cupti_calls"] == 0
+
+        assert (
+            warpline_set(collector, "CALLS", "--pid", job.pid).stdout == "set 1 process to calls\n"
+        )
+        await_changes(collector, job, 2)
+        job.do("kernel seen repeat=5\nsync")
+
+        warpline_set(collector, "standby", "--pid", job.pid)
+        assert await_changes(collector, job, 3) == ["standby", "calls", "standby"]
+        job.finish("kernel unseen")
+    check_ended_well(collector, job)
+    kernels = "SELECT name, count(*), count(launch_ns), count(gpu) FROM kernels GROUP BY 1"
+    assert collector.rows(kernels) == [("seen", 5, 5, 5)]
+
+
+def test_for_a_while(collector):
+    with Job(collector.job_env(WARPLINE_LEVEL="gpu")) as job:
+        start(collector, job)
+        warpline_set(collector, "full", "--pid", job.pid, "--for", "1s")
+        assert await_changes(collector, job, 3) == ["gpu", "full", "gpu"]
+        job.finish()
+
+
+def test_by_job(collector):
+    label = 'a job\'s "name"'
+    with (
+        Job(collector.job_env(WARPLINE_JOB=label)) as first,
+        Job(collector.job_env(WARPLINE_JOB=label)) as second,
+        Job(collector.job_env(WARPLINE_JOB="other")) as other,
+    ):
+        for job in (first, second, other):
+            start(collector, job)
+        assert warpline_set(collector, "off", "--job", label).stdout == "set 2 processes to off\n"
+        assert warpline_set(collector, "off", "--job", label, "--pid", other.pid).returncode == 1
+        for job in (first, second):
+            assert await_changes(collector, job, 2) == ["calls", "off"]
+        other.finish()
+    assert await_changes(collector, other, 1) == ["calls"]
+
+
+def test_whole_graphs_after_a_late_start_become_nodes(collector):
+    with Job(collector.job_env(WARPLINE_LEVEL="standby", WARPLINE_GRAPHS="whole")) as job:
+        start(collector, job)
+        job.do("capture 1\nkernel node\ninstantiate")
+        warpline_set(collector, "calls", "--pid", job.pid)
+        await_changes(collector, job, 2)
+        job.finish("launch 1")
+    check_ended_well(collector, job)
+    assert collector.rows("SELECT name, graph_id FROM kernels") == [("node", 1)]
+    assert "recording graphs by node" in collector.value("SELECT message FROM diagnostics")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "reason"),
+    [
+        (["loud", "--pid", 5], 2, "not 'loud'"),
+        (["gpu"], 2, "--pid or --job"),
+        (["gpu", "--pid", "5x"], 2, "--pid takes"),
+        (["gpu", "--pid", "-5"], 2, "--pid takes"),
+        (["gpu", "--pid", 5, "--for", "0"], 2, "--for takes"),
+        (["gpu", "--pid", 5], 1, "no such process of yours"),
+    ],
+)
+def test_refusals(collector, arguments, status, reason):
+    done = warpline_set(collector, *arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
+    assert reason in done.stderr
