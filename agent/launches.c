@@ -16,6 +16,8 @@
 
 /* An id up to this far behind the newest is an old one; any other is ahead of it. */
 #define ID_HISTORY (UINT32_C(1) << 28)
+/* In a record, id 0 means no call, unless the newest id is this close to a wrap. */
+#define WRAP_DISTANCE (UINT32_C(1) << 20)
 
 enum launch_state {
     STATE_EMPTY,
@@ -129,11 +131,19 @@ void launches_cancel(uint32_t correlation_id)
         set_state(launch, STATE_FINISHED);
 }
 
+static bool is_near_wrap(void)
+{
+    uint64_t ahead = newest_id + WRAP_DISTANCE;
+
+    return ahead > UINT32_MAX && (uint32_t)ahead < 2 * WRAP_DISTANCE;
+}
+
 void launches_finish(uint32_t correlation_id, struct work *work)
 {
-    struct launch *launch = correlation_id ? find(correlation_id) : NULL;
+    bool has_call = correlation_id != 0 || is_near_wrap();
+    struct launch *launch = has_call ? find(correlation_id) : NULL;
 
-    work->correlation_id = correlation_id ? launches_widen(correlation_id) : 0;
+    work->correlation_id = has_call ? launches_widen(correlation_id) : 0;
     if (!launch)
         return;
     work->launch_ns = launch->start_ns;
