@@ -39,7 +39,8 @@ static struct launch *launches;
 static size_t queued_count; /* of kernels and graphs */
 static uint64_t newest_id;
 static uint64_t reported_digest;
-static atomic_bool forget_requested, new_ids_requested;
+static atomic_int forgets_due;
+static atomic_bool new_ids_requested;
 
 /* Each stream's latest finished launch. A stream runs in order, so those before it are done too. */
 static struct {
@@ -164,8 +165,11 @@ static void settle_all(enum launch_state state)
 
 void launches_update(void)
 {
-    if (atomic_exchange(&forget_requested, false) && queued_count > 0)
-        settle_all(STATE_COPY_QUEUED);
+    if (atomic_load(&forgets_due) > 0) {
+        atomic_fetch_sub(&forgets_due, 1);
+        if (queued_count > 0)
+            settle_all(STATE_COPY_QUEUED);
+    }
     if (atomic_exchange(&new_ids_requested, false)) {
         settle_all(STATE_EMPTY);
         newest_id = (newest_id | UINT32_MAX) + 1;
@@ -247,9 +251,10 @@ void launches_report_again(void)
     reported_digest = ~reported_digest;
 }
 
+/* In two rounds running, since some of the launches may still be in their lanes in the first. */
 void launches_request_forget(void)
 {
-    atomic_store(&forget_requested, true);
+    atomic_store(&forgets_due, 2);
 }
 
 void launches_request_new_ids(void)

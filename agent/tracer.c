@@ -10,6 +10,7 @@
 #include "agent/catalog.h"
 #include "agent/guest.h"
 #include "agent/lanes.h"
+#include "agent/launches.h"
 #include "agent/notes.h"
 #include "agent/recording.h"
 #include "agent/timebase.h"
@@ -88,6 +89,7 @@ static void stand_down(Wl__LossCause cause)
         release_cupti();
     tracer.state = STOPPED;
     lanes_set_open(false);
+    launches_request_forget();
     note_gap_open(cause);
     note_diagnostic("tracing has stopped; the job goes on");
 }
