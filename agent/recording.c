@@ -16,7 +16,7 @@ static struct kind {
     Wl__Level level;
     bool enabled;
 } kinds[] = {
-    {.kind = CUPTI_ACTIVITY_KIND_DEVICE, .level = GPU},
+    {.kind = CUPTI_ACTIVITY_KIND_DEVICE, .level = WL__LEVEL__LEVEL_STANDBY},
     {.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .level = GPU},
     {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2, .level = GPU},
     {.kind = CUPTI_ACTIVITY_KIND_MEMSET, .level = GPU},

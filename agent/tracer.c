@@ -247,7 +247,7 @@ static void follow_level(void)
 /* Asked for from this thread, the devices get a buffer that no running kernel can hold back. */
 static bool list_devices(void)
 {
-    if (tracer.devices_listed || !records(effective_level()))
+    if (tracer.devices_listed || !records(tracer.level))
         return true;
     tracer.devices_listed = true;
     return CUPTI_TRY(ActivityEnableAndDump, CUPTI_ACTIVITY_KIND_DEVICE);
