@@ -76,7 +76,8 @@ static bool release_cupti(void)
 {
     bool ok = recording_apply(tracer.subscriber, &(struct recording){0});
 
-    ok &= recording_flush(true);
+    if (tracer.state != WAITING) /* until then no buffers are registered */
+        ok &= recording_flush(true);
     if (tracer.subscriber != guest_subscriber())
         ok &= CUPTI_TRY(Unsubscribe, tracer.subscriber);
     tracer.subscriber = NULL;
