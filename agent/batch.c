@@ -198,8 +198,10 @@ void batch_add_device(struct batch *batch, const Wl__Device *device)
     for (size_t i = 0; i < batch->tables.n_devices; i++)
         if (batch->devices[i]->ordinal == device->ordinal)
             return;
-    if (batch->tables.n_devices == BATCH_MAX_DEVICES || !(copy = malloc(sizeof(*copy))))
+    if (batch->tables.n_devices == BATCH_MAX_DEVICES || !(copy = malloc(sizeof(*copy)))) {
+        note_diagnostic("no room to describe device %u, so its work has no GPU", device->ordinal);
         return;
+    }
     copy->device = *device;
     keep_bytes(&copy->device.uuid, copy->uuid, sizeof(copy->uuid));
     keep_bytes(&copy->device.parent_uuid, copy->parent_uuid, sizeof(copy->parent_uuid));

@@ -97,6 +97,10 @@ static bool learn_domain(CUpti_CallbackDomain domain)
         }
         unnamed = 0;
         catalog[call_number(domain, id)] = classify(name);
+        if (!catalog[call_number(domain, id)].name) {
+            note_diagnostic("no memory for the names of CUDA's calls");
+            return false;
+        }
     }
     return true;
 }
