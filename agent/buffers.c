@@ -9,6 +9,7 @@
 #include "agent/launches.h"
 #include "agent/notes.h"
 #include "agent/pump.h"
+#include "agent/tracer.h"
 
 #define SMALLEST_SIZE (16 * KIB)
 #define LARGEST_SIZE (256 * KIB)
@@ -46,6 +47,7 @@ static atomic_bool unreadable, ran_out;
 static struct buffer *take_reserve(void)
 {
     atomic_store(&ran_out, true);
+    tracer_wake(); /* to stop recording before the reserve is spent */
     for (size_t i = 0; i < RESERVE_COUNT; i++) {
         if (!atomic_exchange(&reserve_taken[i], true)) {
             struct buffer *buffer = (struct buffer *)reserve[i];

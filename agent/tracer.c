@@ -307,6 +307,11 @@ void tracer_run(void)
     }
 }
 
+void tracer_wake(void)
+{
+    bell_ring(&asked.bell);
+}
+
 void tracer_finish(void)
 {
     atomic_store(&asked.finish, true);

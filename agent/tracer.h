@@ -19,7 +19,8 @@ void tracer_init(const struct settings *settings);
 /* The thread's body. It returns after tracer_finish, with CUPTI's last records delivered. */
 void tracer_run(void);
 
-/* Safe in a signal handler. */
+/* These two are safe anywhere, signal handlers too. */
+void tracer_wake(void);
 void tracer_finish(void);
 
 /* From here on the tracer calls nothing and takes no lock: for a forked child, and after exit. */
