@@ -269,7 +269,9 @@ static void tick(bool last)
 {
     if (tracer.state != STOPPED && atomic_load(&asked.cupti_failed))
         give_up();
-    if (!last) {
+    if (last) {
+        lanes_set_open(false); /* the tick before may have opened them after exit began */
+    } else {
         follow_level();
         if (tracer.state == ASIDE && guest_is_done())
             return_from_aside();
