@@ -9,6 +9,7 @@
 
 #include "agent/kept.h"
 #include "agent/lanes.h"
+#include "agent/notes.h"
 #include "proto/frame.h"
 
 #define INJECTION_VARIABLE "NVTX_INJECTION64_PATH"
@@ -334,8 +335,10 @@ void nvtx_offer_agent(void)
 
     static char **grown; /* stays reachable if the job replaces environ */
     grown = calloc(count + 2, sizeof(*grown));
-    if (!grown || asprintf(&entry, INJECTION_VARIABLE "=%s", agent.dli_fname) < 0)
+    if (!grown || asprintf(&entry, INJECTION_VARIABLE "=%s", agent.dli_fname) < 0) {
+        note_diagnostic("no memory to set " INJECTION_VARIABLE ", so NVTX is not traced");
         return;
+    }
     memcpy(grown, old, count * sizeof(*grown));
     grown[count] = entry;
     __atomic_store_n(&environ, grown, __ATOMIC_RELEASE);
