@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What even the smallest job holds: itself, and its arena's first block. */
 #define JOB_MIN_SIZE (4 * KIB)
+
+/* Agents alone keep a busy queue at its limit, and must not crowd the samples out. */
+#define SAMPLES_QUEUE_MAX_SIZE (QUEUE_MAX_SIZE + 80 * MIB)
 
 struct mailbox {
     void (*wake)(void *context);
@@ -17,6 +21,8 @@ struct mailbox {
     size_t size;
     bool closed;
     TAILQ_HEAD(, session) with_news;
+    struct store_status status;
+    int64_t away_since_ns; /* 0 while the writer waits for a job */
 };
 
 struct mailbox *mailbox_new(void (*wake)(void *context), void *context)
@@ -63,6 +69,7 @@ static size_t job_size(const struct job *job)
 
 void mailbox_post(struct mailbox *mailbox, struct job *job)
 {
+    job->posted_ns = monotonic_ns();
     pthread_mutex_lock(&mailbox->mutex);
     STAILQ_INSERT_TAIL(&mailbox->jobs, job, link);
     mailbox->size += job_size(job);
@@ -88,12 +95,54 @@ void mailbox_post_goodbye(struct mailbox *mailbox, struct session *session)
     mailbox_post(mailbox, &session->goodbye);
 }
 
-bool mailbox_is_full(struct mailbox *mailbox)
+static size_t queue_size(struct mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->mutex);
-    bool full = mailbox->size >= QUEUE_MAX_SIZE;
+    size_t size = mailbox->size;
     pthread_mutex_unlock(&mailbox->mutex);
-    return full;
+    return size;
+}
+
+bool mailbox_is_full(struct mailbox *mailbox)
+{
+    return queue_size(mailbox) >= QUEUE_MAX_SIZE;
+}
+
+void mailbox_post_samples(struct mailbox *mailbox, const struct gpu_sample *samples, size_t count)
+{
+    size_t size = count * sizeof(*samples);
+
+    if (count == 0 || queue_size(mailbox) >= SAMPLES_QUEUE_MAX_SIZE)
+        return;
+
+    struct job *job = malloc(sizeof(*job) + size);
+    if (!job)
+        return;
+    *job = (struct job){
+        .type = JOB_SAMPLES, .message = memcpy(job + 1, samples, size), .sample_count = count};
+    mailbox_post(mailbox, job);
+}
+
+void mailbox_read_status(struct mailbox *mailbox, struct store_status *status)
+{
+    pthread_mutex_lock(&mailbox->mutex);
+    *status = mailbox->status;
+    pthread_mutex_unlock(&mailbox->mutex);
+}
+
+void mailbox_publish_status(struct mailbox *mailbox, const struct store_status *status)
+{
+    pthread_mutex_lock(&mailbox->mutex);
+    mailbox->status = *status;
+    pthread_mutex_unlock(&mailbox->mutex);
+}
+
+bool mailbox_writer_is_stuck(struct mailbox *mailbox, int64_t for_ns)
+{
+    pthread_mutex_lock(&mailbox->mutex);
+    int64_t since_ns = mailbox->away_since_ns;
+    pthread_mutex_unlock(&mailbox->mutex);
+    return since_ns != 0 && monotonic_ns() - since_ns >= for_ns;
 }
 
 void mailbox_close(struct mailbox *mailbox)
@@ -139,7 +188,9 @@ int mailbox_take_job(struct mailbox *mailbox, int64_t deadline_ns, struct job **
     bool made_room = false;
 
     pthread_mutex_lock(&mailbox->mutex);
+    mailbox->away_since_ns = 0;
     int error = await_job(mailbox, deadline_ns);
+    mailbox->away_since_ns = monotonic_ns();
     if (error == 0) {
         bool was_full = mailbox->size >= QUEUE_MAX_SIZE;
 

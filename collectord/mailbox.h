@@ -13,7 +13,9 @@
 #include <sys/queue.h>
 
 #include "collectord/arena.h"
+#include "collectord/gpu_sample.h"
 #include "collectord/process.h"
+#include "collectord/status.h"
 
 #define QUEUE_MAX_SIZE (16 * MIB)
 #define NO_DEADLINE INT64_MAX
@@ -22,6 +24,7 @@ enum job_type {
     JOB_HELLO,
     JOB_BATCH,
     JOB_SYNC,
+    JOB_SAMPLES, /* it has no session */
     JOB_GOODBYE /* a session's last job */
 };
 
@@ -29,8 +32,10 @@ struct job {
     STAILQ_ENTRY(job) link;
     enum job_type type;
     struct session *session;
-    const void *message; /* a checked Wl__Hello or Wl__Batch */
-    struct arena arena;  /* holds the message */
+    const void *message; /* a checked Wl__Hello or Wl__Batch, or samples */
+    size_t sample_count;
+    struct arena arena; /* holds the message */
+    int64_t posted_ns;  /* monotonic */
 };
 
 struct news {
@@ -78,6 +83,13 @@ void mailbox_post_goodbye(struct mailbox *mailbox, struct session *session);
 bool mailbox_is_full(struct mailbox *mailbox);
 void mailbox_close(struct mailbox *mailbox);
 
+/* Any thread's side. Samples are copied, or dropped if the queue is far past full. */
+void mailbox_post_samples(struct mailbox *mailbox, const struct gpu_sample *samples, size_t count);
+void mailbox_read_status(struct mailbox *mailbox, struct store_status *status);
+
+/* Whether the writer has been away from the mailbox, at one piece of work, for this long. */
+bool mailbox_writer_is_stuck(struct mailbox *mailbox, int64_t for_ns);
+
 /* Returns the owner of a session that has news, or NULL. */
 void *mailbox_take_news(struct mailbox *mailbox, struct news *news);
 
@@ -89,3 +101,5 @@ int mailbox_take_job(struct mailbox *mailbox, int64_t deadline_ns, struct job **
 
 /* Adds to what the session's owner has yet to hear. */
 void mailbox_tell(struct mailbox *mailbox, struct session *session, const struct news *news);
+
+void mailbox_publish_status(struct mailbox *mailbox, const struct store_status *status);

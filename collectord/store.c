@@ -70,8 +70,9 @@ static int assemble(struct store *store, sqlite3 *db, struct problem *problem)
     return 0;
 }
 
-int store_open(const char *path, struct store **result, struct problem *problem)
+int(store_open)(const struct config *config, struct store **result, struct problem *problem)
 {
+    const char *path = config->db_path;
     struct store *store = calloc(1, sizeof(*store));
     sqlite3 *db;
 

@@ -7,12 +7,18 @@
  */
 #pragma once
 
+#include "collectord/config.h"
 #include "collectord/process.h"
 
 struct store;
 
 /* Creates the file if there is none, and locks it against another collectord. */
-int store_open(const char *path, struct store **result, struct problem *problem);
+int store_open(const struct config *config, struct store **result, struct problem *problem);
+#define store_open(from, ...)                                                                  \
+    store_open(_Generic((from), char *: &(struct config){.db_path = (const char *)(from)},     \
+                        const char *: &(struct config){.db_path = (const char *)(from)},       \
+                        default: (from)),                                                      \
+               __VA_ARGS__)
 
 /* Drops whatever is not committed. */
 void store_close(struct store *store);

@@ -116,6 +116,8 @@ static void do_job(struct writer *writer, const struct job *job)
 {
     struct session *session = job->session;
 
+    if (!session)
+        return;
     if (!session->listed)
         LIST_INSERT_HEAD(&writer->sessions, session, link);
     session->listed = true;
@@ -129,6 +131,8 @@ static void do_job(struct writer *writer, const struct job *job)
     case JOB_BATCH:
         if (session->process)
             take_batch(writer, session, job->message);
+        break;
+    case JOB_SAMPLES:
         break;
     case JOB_SYNC:
         session->awaits_commit = true;
