@@ -11,7 +11,7 @@
 
 #define READ_MIN_SIZE (64 * KIB)
 #define IDLE_BUFFER_MAX_SIZE MIB
-#define REPLY_MAX_SIZE KIB
+#define REPLY_MAX_SIZE (16 * KIB)
 
 struct channel {
     uv_pipe_t pipe;

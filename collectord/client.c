@@ -148,6 +148,10 @@ static int answer(struct client *client, const Wl__Request *request, struct prob
         return 0;
     case WL__REQUEST__BODY_SET:
         return answer_set(client, request->set, problem);
+    case WL__REQUEST__BODY_STATUS:
+        client->clients->report_status(client->clients, client->channel);
+        client_close(client);
+        return 0;
     default:
         return problem_set(problem, -EPROTO, "collectord %s does not know this request",
                            WARPLINE_VERSION);
@@ -217,7 +221,8 @@ static struct session *session_new(int fd, struct client *client)
 
     struct session *session = malloc(sizeof(*session));
     if (session)
-        *session = (struct session){.peer = {credentials.uid, credentials.pid}, .owner = client};
+        *session = (struct session){.peer = {.uid = credentials.uid, .pid = credentials.pid},
+                                    .owner = client};
     return session;
 }
 
@@ -327,6 +332,18 @@ void clients_send_news(struct clients *clients)
             reply_and_close(client, "");
         else if (news.error < 0)
             refuse(client, news.error, news.problem.message);
+    }
+}
+
+void clients_read_status(const struct clients *clients, struct clients_status *status)
+{
+    const struct client *client;
+
+    *status = clients->counts;
+    TAILQ_FOREACH(client, &clients->all, link)
+    {
+        status->connections++;
+        status->agents += client->state == AGENT_GREETED || client->state == AGENT_WELCOMED;
     }
 }
 

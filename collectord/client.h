@@ -7,16 +7,22 @@
 #pragma once
 
 #include "collectord/channel.h"
+#include "collectord/config.h"
 #include "collectord/mailbox.h"
+#include "collectord/status.h"
 
 struct client;
 
 /* A loop's clients. The loop's `data` must point here. */
 struct clients {
     uv_loop_t *loop;
+    const struct config *config;
     struct mailbox *mailbox;
     void (*progress)(struct clients *clients); /* called after any of them was read */
+    /* Sends the Reply to a StatusRequest. The channel is closed afterwards. */
+    void (*report_status)(struct clients *clients, struct channel *channel);
     TAILQ_HEAD(, client) all;
+    struct clients_status counts;
     bool reading;
     bool sync_asked; /* by a client that clients_mark has not yet seen */
 };
@@ -34,5 +40,7 @@ bool clients_pass_marks(struct clients *clients);
 
 /* Sends each client what the writer has told it. */
 void clients_send_news(struct clients *clients);
+
+void clients_read_status(const struct clients *clients, struct clients_status *status);
 
 void clients_close(struct clients *clients);

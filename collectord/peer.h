@@ -4,9 +4,12 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define CONTAINER_NAME_SIZE 128
+
 struct peer {
     uid_t uid;
-    pid_t pid; /* 0 from another pid namespace */
+    pid_t pid;                           /* 0 from another pid namespace */
+    char container[CONTAINER_NAME_SIZE]; /* empty on the host */
 };
 
 /* Whether `asker` may steer a process of `owner`'s. */
