@@ -21,6 +21,7 @@
 #define LEVEL_DURATION_MAX_NS (NS_PER_S * 3600 * 24 * 365)
 
 #define CLOCK_READINGS 5
+#define OTHER_CLOCK_NS NS_PER_S
 #define FIRST_BASELINE_NS (10 * NS_PER_MS)
 
 enum state {
@@ -207,6 +208,19 @@ static bool learn_clock(void)
     return sample_clock(false);
 }
 
+/* A profiler that came and went while the agent stood by may have left its own clock behind. */
+static bool check_clock(void)
+{
+    uint64_t time = 0;
+
+    if (!CUPTI_TRY(GetTimestamp, &time))
+        return false;
+
+    uint64_t wall = wall_ns();
+    tracer.had_guest = MAX(time, wall) - MIN(time, wall) > OTHER_CLOCK_NS;
+    return !tracer.had_guest || learn_clock();
+}
+
 static void return_from_aside(void)
 {
     size_t dropped;
@@ -239,6 +253,8 @@ static void follow_level(void)
             fall_back_to_nodes("start once CUDA is up");
             atomic_store(&asked.cuda_is_up, true);
             take_cupti();
+            if (tracer.state == TRACING && !check_clock())
+                give_up();
         }
         apply_level();
         note_level(level);
