@@ -53,3 +53,5 @@ executable('playjob',
 
 shared_module('recorder', files('recorder.c', 'recorder_script.c'), link_with: standin_words,
               dependencies: standin_deps)
+
+shared_module('starve', 'starve.c', dependencies: standin_deps)

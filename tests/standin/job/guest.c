@@ -11,6 +11,7 @@
 /* Weak, for the build of playjob that is not linked with CUPTI. */
 #pragma weak cuptiSubscribe
 #pragma weak cuptiUnsubscribe
+#pragma weak cuptiEnableCallback
 #pragma weak cuptiActivityRegisterCallbacks
 #pragma weak cuptiActivityRegisterTimestampCallback
 #pragma weak cuptiActivityEnable
@@ -22,7 +23,7 @@
 /* The library to look functions up in, or NULL to call them through the GOT. */
 static void *library;
 static CUpti_SubscriberHandle subscriber;
-static atomic_ullong kernels_seen;
+static atomic_ullong kernels_seen, callbacks_seen;
 
 #define CUPTI(function, ...)                                                     \
     (library ? ((__typeof__(&(function)))dlsym(library, #function))(__VA_ARGS__) \
@@ -31,6 +32,7 @@ static atomic_ullong kernels_seen;
 static void on_callback(UNUSED void *userdata, UNUSED CUpti_CallbackDomain domain,
                         UNUSED CUpti_CallbackId id, UNUSED const void *data)
 {
+    callbacks_seen++;
 }
 
 static void on_request(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -55,37 +57,52 @@ static uint64_t own_clock(void)
     return monotonic_ns();
 }
 
+static bool has_form(const struct step *step, const char *form)
+{
+    return step->form && strcmp(step->form, form) == 0;
+}
+
+static void watch_launches(bool on)
+{
+    CUPTI(cuptiEnableCallback, on, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+          CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+}
+
 static void run_guest_start(const struct step *step)
 {
-    bool by_dlsym = step->form && strcmp(step->form, "dlsym") == 0;
+    bool by_dlsym = has_form(step, "dlsym");
 
     library = by_dlsym ? dlopen("libcupti.so.13", RTLD_NOW) : NULL;
     if (by_dlsym ? !library : !cuptiFinalize)
         step_fail(step, "the guest has no CUPTI");
-    kernels_seen = 0;
-    subscriber = NULL;
-    printf("guest_subscribed %d\n", CUPTI(cuptiSubscribe, &subscriber, on_callback, NULL));
+    kernels_seen = callbacks_seen = 0;
+    if (!subscriber)
+        printf("guest_subscribed %d\n", CUPTI(cuptiSubscribe, &subscriber, on_callback, NULL));
     if (!subscriber)
         return;
     if (!by_dlsym)
         cuptiActivityRegisterTimestampCallback(own_clock);
     CUPTI(cuptiActivityRegisterCallbacks, on_request, on_complete);
     CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    watch_launches(true);
 }
 
 static void run_guest_stop(const struct step *step)
 {
     if (subscriber) {
         streams_drain();
+        watch_launches(false);
         CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
         CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        if (step->form && strcmp(step->form, "finalize") == 0)
+        if (has_form(step, "finalize"))
             CUPTI(cuptiFinalize, );
-        else
+        else if (!has_form(step, "keep"))
             CUPTI(cuptiUnsubscribe, subscriber);
     }
-    subscriber = NULL;
-    printf("guest_kernels %llu\n", (unsigned long long)kernels_seen);
+    if (!has_form(step, "keep"))
+        subscriber = NULL;
+    printf("guest_saw kernels=%llu callbacks=%llu\n", (unsigned long long)kernels_seen,
+           (unsigned long long)callbacks_seen);
 }
 
 const struct command guest_commands[] = {

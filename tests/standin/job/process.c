@@ -3,13 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/standin/job/job.h"
 
 #define CLOSED_DESCRIPTORS 1024
-#define REOPENED_DESCRIPTORS 32
 
 static void run_echo(const struct step *step)
 {
@@ -53,22 +54,43 @@ static void run_fork(const struct step *step)
     pid_t child = fork();
     int status = 0;
 
+    if (child == 0 && step->form && strcmp(step->form, "continue") == 0)
+        return;
     if (child == 0)
         be_child(step);
     if (child < 0 || (!step->async && waitpid(child, &status, 0) != child))
         step_fail(step, "cannot fork and wait");
     if (!step->async)
         printf("child %d\n", WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
+    if (step->form && strcmp(step->form, "continue") == 0)
+        exit(0);
 }
 
-/* A file of the job's then takes the freed numbers, and shows any write to a stale descriptor. */
+/* A socket is connected to, and anything else is opened as a file. */
+static int open_path(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+    if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+        return fd;
+    close(fd);
+    return open(path, O_RDWR | O_CREAT | O_APPEND, 0600);
+}
+
+/* The path takes each number in the instant that it is closed, and shows any later use of it. */
 static void run_close_fds(const struct step *step)
 {
-    for (int fd = STDERR_FILENO + 1; fd < CLOSED_DESCRIPTORS; fd++)
-        close(fd);
-    for (int i = 0; step->path && i < REOPENED_DESCRIPTORS; i++) {
-        if (open(step->path, O_RDWR | O_CREAT | O_APPEND, 0600) < 0)
-            step_fail(step, "cannot open %s", step->path);
+    int own = step->path ? open_path(step->path) : -1;
+
+    if (step->path && own < 0)
+        step_fail(step, "cannot open %s", step->path);
+    for (int fd = STDERR_FILENO + 1; fd < CLOSED_DESCRIPTORS; fd++) {
+        if (own < 0)
+            close(fd);
+        else if (fcntl(fd, F_GETFD) >= 0)
+            dup2(own, fd);
     }
 }
 
