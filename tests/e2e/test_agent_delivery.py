@@ -4,9 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.standin import Job, check_ended_well, play
-
-LOSSES = "SELECT cause, category, sum(records) FROM losses GROUP BY 1, 2"
+from harness.standin import LOSSES, Job, check_ended_well, play
 
 
 def test_records_out_of_order_keep_their_times(collector):

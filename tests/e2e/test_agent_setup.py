@@ -4,12 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
 
 from harness.build import AGENT
-from harness.standin import PLAYJOB_BARE, STANDIN_CUPTI, play
+from harness.standin import PLAYJOB_BARE, STANDIN_CUPTI, diagnostics, play
 
 ONE_KERNEL = "init\nkernel k\nlibrary"
 
@@ -20,10 +21,6 @@ def inspect(*command):
 
 def kernels(collector):
     return collector.column("SELECT name FROM kernels")
-
-
-def diagnostics(collector):
-    return collector.column("SELECT message FROM diagnostics")
 
 
 @pytest.fixture
@@ -55,9 +52,39 @@ def test_process_row(collector):
     assert before < ended < time.time_ns()
 
 
-def test_the_job_label_comes_from_slurm(collector):
-    play(collector, ONE_KERNEL, SLURM_JOB_ID=4711)
-    assert collector.column("SELECT CAST(job AS TEXT) FROM processes") == ["4711"]
+@pytest.mark.parametrize(
+    ("variables", "labels"),
+    [
+        ({}, (None, None)),
+        ({"SLURM_JOB_ID": 4711, "SLURM_PROCID": 0}, ("4711", 0)),
+        ({"SLURM_JOB_ID": 4711, "WARPLINE_JOB": "mine", "SLURM_PROCID": 1, "RANK": 9}, ("mine", 9)),
+        ({"KUBERNETES_SERVICE_HOST": "set", "HOSTNAME": "pod-3"}, ("pod-3", None)),
+        ({"TORCHELASTIC_RUN_ID": "none", "PMIX_NAMESPACE": "mpi", "PMIX_RANK": 2}, ("mpi", 2)),
+        ({"RANK": "first"}, (None, None)),
+    ],
+)
+def test_job_and_rank(collector, variables, labels):
+    outside = {"KUBERNETES_SERVICE_HOST": "", "RANK": ""}
+    play(collector, ONE_KERNEL, **outside | variables)
+    assert collector.rows("SELECT CAST(job AS TEXT), rank FROM processes") == [labels]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["-u", "./train.py"], "train.py"),
+        (["-W", "ignore", "-um", "train"], "-m train"),
+        (["-c", "import train # hunter2"], "-c"),
+    ],
+)
+def test_the_command_holds_no_secret(collector, folder, arguments, shown):
+    (folder / "train.py").write_text(f"import ctypes; ctypes.CDLL('{AGENT}').InitializeInjection()")
+    env = collector.job_env(WARPLINE_LEVEL="standby", API_KEY="hunter2")
+    subprocess.run([sys.executable, *arguments, "--key=hunter2"], env=env, cwd=folder, check=True)
+    collector.sync()
+    python = os.path.basename(os.path.realpath(sys.executable))
+    assert collector.column("SELECT command FROM processes") == [f"{python} {shown}"]
+    assert not any(b"hunter2" in path.read_bytes() for path in folder.glob("trace.db*"))
 
 
 @pytest.mark.parametrize("name", ["WARPLINE_LEVEL", "WARPLINE_GRAPHS", "WARPLINE_LOG"])

@@ -13,6 +13,7 @@ PLAYJOB = BUILD / "tests/standin/playjob"
 PLAYJOB_BARE = BUILD / "tests/standin/playjob-bare"
 STANDIN_CUPTI = BUILD / "tests/standin/libcupti.so.13"
 RECORDER = BUILD / "tests/standin/librecorder.so"
+STARVE = BUILD / "tests/standin/libstarve.so"
 DEMO_RECORDING = ROOT / "tests/standin/recordings/demo.script"
 
 # The categories whose records the stand-in counts for itself.
@@ -27,6 +28,8 @@ COUNTED = (
     "allocation",
 )
 HANG_SECONDS = 300
+
+LOSSES = "SELECT cause, category, sum(records) FROM losses GROUP BY 1, 2"
 
 
 class Job:
@@ -118,6 +121,18 @@ def check_ended_well(collector, job):
         for category in COUNTED
     }
     assert accounted == {category: job.counts[category] for category in COUNTED}
+
+
+def diagnostics(collector):
+    return collector.column("SELECT message FROM diagnostics ORDER BY time_ns")
+
+
+def kernel_counts(collector):
+    return dict(collector.rows("SELECT name, count(*) FROM kernels GROUP BY 1"))
+
+
+def states(collector):
+    return collector.column("SELECT state FROM processes ORDER BY process_id")
 
 
 def view_of(category):
