@@ -12,9 +12,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include "tests/gpu/spin.cuh"
 #include "tests/gpu/support.cuh"
-
-constexpr long long MS = 1000000;
 
 __global__ void empty_kernel()
 {
@@ -40,23 +39,6 @@ template <typename T, int N> __global__ void reverse(T *values)
 __global__ void increment(int *value)
 {
     atomicAdd(value, 1);
-}
-
-__device__ long long gpu_time_ns()
-{
-    long long time;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-    return time;
-}
-
-/* The limit on cycles ends it within about a second even if the timer stands still. */
-__global__ void spin(long long duration_ns)
-{
-    const long long max_cycles = 1000000000;
-    long long first_cycle = clock64();
-    long long end = gpu_time_ns() + duration_ns;
-    while (gpu_time_ns() < end && clock64() - first_cycle < max_cycles) {
-    }
 }
 
 static void kernels()

@@ -7,12 +7,13 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.build import BUILD, clean_env
+from harness.build import AGENT, BUILD, clean_env
 from harness.trace import Trace
 
 CASES = BUILD / "tests/gpu/cases"
 DEMO = BUILD / "tests/gpu/demo"
 LIBRARIES = BUILD / "tests/gpu/libraries"
+LIVES = BUILD / "tests/gpu/lives"
 WORKLOADS = Path(__file__).parent / "workloads"
 
 KIB = 1024
@@ -30,7 +31,12 @@ seen = []
 def job_env(**settings):
     """A clean environment that keeps WARPLINE_CUPTI, for a machine where libcupti is not found."""
     cupti = {name: value for name, value in os.environ.items() if name == "WARPLINE_CUPTI"}
-    return clean_env(**cupti, **settings)
+    return clean_env(**(cupti | settings))
+
+
+def injected(collector, **settings):
+    """The environment of a job beside a running collectord."""
+    return job_env(CUDA_INJECTION64_PATH=AGENT, WARPLINE_SOCKET=collector.socket, **settings)
 
 
 class Job(Trace):
@@ -88,6 +94,9 @@ class Job(Trace):
     def counts(self):
         """The number of rows in each category that has any."""
         return dict(self.rows("SELECT category, count(*) FROM timeline GROUP BY 1"))
+
+    def kernel_counts(self):
+        return dict(self.rows("SELECT short_name, count(*) FROM kernels GROUP BY 1"))
 
     def gpu_number(self, gpu):
         digits = "lower(replace(uuid, '-', ''))"

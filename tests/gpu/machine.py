@@ -50,5 +50,7 @@ def library_path():
 
 
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
+needs_jax = pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="no JAX")
+needs_ncu = pytest.mark.skipif(not shutil.which("ncu"), reason="no Nsight Compute")
 needs_nsys = pytest.mark.skipif(not nsys(), reason="no Nsight Systems: set NSYS to its nsys")
 needs_mpirun = pytest.mark.skipif(not shutil.which("mpirun"), reason="no mpirun")

@@ -14,6 +14,7 @@ toolkit_libraries = import('fs').parent(nvcc.full_path()) / '../lib64'
 link_flags = {
     'cases': [],
     'demo': [],
+    'lives': [],
     'libraries': ['-lcublas', '-lcufft', '-Xlinker=-rpath=' + toolkit_libraries],
 }
 
@@ -22,7 +23,7 @@ foreach name, flags : link_flags
     gpu_programs += custom_target(name,
                                   input: name + '.cu',
                                   output: name,
-                                  depend_files: 'support.cuh',
+                                  depend_files: ['spin.cuh', 'support.cuh'],
                                   command: nvcc_command + flags,
                                   build_by_default: false)
 endforeach

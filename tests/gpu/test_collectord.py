@@ -2,15 +2,10 @@
 
 import time
 
-from gpu.jobs import CASES, TIMEOUT_S, Job, job_env
-from harness.build import AGENT
+from gpu.jobs import CASES, TIMEOUT_S, Job, injected
 from harness.trace import wait_until
 
 BUSY_KERNELS = 1500
-
-
-def injected(collector):
-    return job_env(CUDA_INJECTION64_PATH=AGENT, WARPLINE_SOCKET=collector.socket)
 
 
 def test_injection_alone(collector):

@@ -1,0 +1,48 @@
+"""`warpline set` on a running PyTorch job that starts in standby."""
+
+import random
+import subprocess
+import sys
+import time
+
+from gpu import machine
+from gpu.jobs import WORKLOADS, Job, injected
+from harness.build import WARPLINE
+from harness.trace import wait_until
+
+CHANGES = 100
+HOLD_S = 0.05  # some hundreds of replays at each level
+LEVELS = ["standby", "gpu", "calls", "full"]
+
+
+@machine.needs_torch
+def test_hundred_level_changes_under_graph_replay(collector, tmp_path):
+    choose = random.Random(3).choice
+    levels = ["standby"]
+    while len(levels) <= CHANGES or levels[-2:] != ["standby", "calls"]:
+        levels.append(choose([level for level in LEVELS if level != levels[-1]]))
+
+    job = Job(collector.db)
+    done = tmp_path / "done"
+    command = [sys.executable, WORKLOADS / "replay.py", done]
+    with job.running(
+        command, injected(collector, WARPLINE_LEVEL="standby", WARPLINE_LOG="debug")
+    ) as process:
+        wait_until(lambda: job.facts("ready"), "the first graph", 120)
+        assert collector.rows("SELECT cupti_version FROM processes") == [(None,)]
+        for count, level in enumerate(levels[1:], start=2):
+            target = ["--pid", str(process.pid), "--socket", collector.socket]
+            subprocess.run([WARPLINE, "set", level, *target], check=True, capture_output=True)
+            wait_until(lambda count=count: job.output.count("]: level ") == count, level)
+            time.sleep(HOLD_S)
+        done.touch()
+    collector.sync()
+
+    assert job.fact("miscounted") == 0
+    assert job.column("SELECT level FROM level_changes ORDER BY time_ns") == levels
+    last = "SELECT count(*), count(graph_id) FROM kernels WHERE launch_ns > ?"
+    assert job.rows(last, job.fact("last_ns")) == [(21, 20)]
+    assert job.rows("SELECT * FROM record_counts WHERE produced != stored + lost") == []
+    assert job.rows("SELECT * FROM diagnostics") == []
+    print(f"{len(levels) - 1} changes;", job.counts())
+    print("losses:", job.rows("SELECT cause, category, sum(records) FROM losses GROUP BY 1, 2"))
