@@ -1,0 +1,126 @@
+"""What each tracer adds to a job on a real GPU. docs/performance.md has the method and figures."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from bench import contenders
+from bench.figures import estimate, print_table
+from bench.workers import Worker, take_turns
+from gpu import machine
+from harness.build import BUILD
+
+LAUNCHES = [BUILD / "tests/bench/launches"]
+TRANSFORMER = [sys.executable, Path(__file__).with_name("transformer.py")]
+PROGRAMS = [(LAUNCHES, ["launch1", "launch8"]), (TRANSFORMER, ["eager", "train", "graph"])]
+WORKLOADS = [name for _, names in PROGRAMS for name in names] + ["start"]
+RIVALS = ["floor", "Nsight Systems", "torch.profiler"]
+MIB = 1 << 20
+# Tracers start at different moments of a job's set-up, so their counts differ by that much.
+COUNT_TOLERANCE = 0.005
+
+
+def print_overheads(workload, times):
+    base = times["no tracer"]
+    rows = [
+        (
+            name,
+            f"{median(values) / 1e3:.2f}",
+            f"{estimate(lambda t, b: (t - b) / 1e3, values, base):+.2f}",
+            f"{estimate(lambda t, b: 100 * (t - b) / b, values, base):+.2f}",
+        )
+        for name, values in times.items()
+    ]
+    print_table([workload, "us a step", "added, us", "added, %"], rows)
+    for rival in filter(times.__contains__, RIVALS):
+        ratio = estimate(lambda t, r, b: (t - b) / (r - b), times["calls"], times[rival], base)
+        print(f"calls adds {ratio:.2f} times what {rival} adds")
+
+
+def check_traces(workers):
+    counts = {name: worker.contender.kernels(worker) for name, worker in workers.items()}
+    counts = {name: count for name, count in counts.items() if count is not None}
+    print("\nkernels in each trace:", counts)
+    assert counts["floor"] > 0
+    for name, count in counts.items():
+        assert abs(count / counts["floor"] - 1) < COUNT_TOLERANCE, f"{name} missed kernels"
+    return counts
+
+
+def compare(command, workloads, chosen, rounds, stack):
+    folders = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in chosen)
+    workers = {
+        name: stack.enter_context(closing(Worker(contender, command, folder)))
+        for (name, contender), folder in zip(chosen.items(), folders, strict=True)
+    }
+    for worker in workers.values():
+        worker.await_ready()
+    for workload in workloads:
+        players = {name: partial(worker.play, workload) for name, worker in workers.items()}
+        print_overheads(workload, take_turns(players, rounds))
+
+    agent = workers["calls"]
+    cpu_ns = agent.agent_cpu_ns()
+    resident = {name: worker.resident_bytes() / MIB for name, worker in workers.items()}
+    for worker in workers.values():
+        worker.dismiss()
+    for worker in workers.values():
+        worker.wait()
+
+    kernels, records = check_traces(workers)["calls"], agent.contender.records()
+    print("resident MiB:", {name: round(size) for name, size in resident.items()})
+    print("ns a record:", {name: round(spent / records) for name, spent in cpu_ns.items()})
+    print(f"{records / kernels:.2f} records a kernel;", end=" ")
+    print(f"{agent.contender.wire_bytes() / kernels:.1f} bytes on the wire a kernel, all included")
+
+
+def compare_starts(rounds, stack):
+    def run(contender, folder):
+        command, env = contender.wrap(LAUNCHES, folder)
+        began = time.perf_counter_ns()
+        subprocess.run(command, env=env, check=True, capture_output=True)
+        return time.perf_counter_ns() - began
+
+    usual = contenders.usual(with_torch=False)
+    players = {}
+    for name in ("no tracer", "floor", "standby", "calls"):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        players[name] = partial(run, stack.enter_context(closing(usual[name])), folder)
+    print_overheads("start", take_turns(players, rounds))
+    assert usual["calls"].collector.value("SELECT count(*) FROM kernels") == rounds + 1
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="|".join(WORKLOADS), default=WORKLOADS)
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument(
+        "--floor", action="append", metavar="WORDS[@LIBCUPTI]", help="compare floors: see floor.c"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    if not machine.gpus():
+        print("No GPU here, so the overhead benchmarks are skipped.")
+        return
+    print(f"{machine.gpus()[0].name}, {options.rounds} rounds; medians with 95% intervals")
+
+    for command, offered in PROGRAMS:
+        if workloads := [name for name in offered if name in options.workloads]:
+            varied = options.floor and contenders.varied(options.floor)
+            chosen = varied or contenders.usual(with_torch=command is TRANSFORMER)
+            with ExitStack() as stack:
+                compare(command, workloads, chosen, options.rounds, stack)
+    if "start" in options.workloads:
+        with ExitStack() as stack:
+            compare_starts(options.rounds, stack)
+
+
+if __name__ == "__main__":
+    main()
