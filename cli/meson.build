@@ -44,7 +44,6 @@ cli_sources = files(
     'stream.c',
     'table.c',
     'text.c',
-    'units.c',
 )
 
 cli_lib = static_library('cli', cli_sources, cli_queries,

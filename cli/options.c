@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/units.h"
+#include "common/units.h"
 #include "common/unix_socket.h"
 #include "common/util.h"
 #include "proto/names.h"

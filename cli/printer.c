@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/table.h"
-#include "cli/units.h"
+#include "common/units.h"
 
 #define DEFAULT_TERMINAL_WIDTH 80
 

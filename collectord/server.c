@@ -1,14 +1,18 @@
 #include "collectord/server.h"
 
+#include <err.h>
 #include <errno.h>
 #include <sys/socket.h>
 
 #include "collectord/client.h"
 #include "collectord/listener.h"
+#include "collectord/sampler.h"
 #include "collectord/writer.h"
 
 /* How long to leave connections in the backlog when there is no descriptor for them. */
 #define ACCEPT_RETRY_MS 100
+/* How long to leave them there for NVML's first round, which gives the GPUs their numbers. */
+#define FIRST_SAMPLES_WAIT_MS 2000
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -21,7 +25,10 @@ enum barrier {
 
 struct server {
     struct clients clients; /* first, so that each leads to the other */
+    const struct config *config;
     struct listener listener;
+    struct sampler *sampler;
+    bool awaits_samples;
     uv_loop_t loop;
     uv_poll_t backlog;
     uv_timer_t accept_retry;
@@ -37,9 +44,16 @@ static struct server *server_of(void *handle)
 
 static void on_backlog(uv_poll_t *backlog, int status, int events);
 
+static void start_accepting(struct server *server)
+{
+    server->awaits_samples = false;
+    uv_timer_stop(&server->accept_retry);
+    uv_poll_start(&server->backlog, UV_READABLE, on_backlog);
+}
+
 static void on_accept_retry(uv_timer_t *timer)
 {
-    uv_poll_start(&server_of(timer)->backlog, UV_READABLE, on_backlog);
+    start_accepting(server_of(timer));
 }
 
 static void accept_all(struct server *server)
@@ -102,10 +116,12 @@ static void on_signal(uv_signal_t *signal, UNUSED int number)
 
 static void on_wake(uv_async_t *wake)
 {
-    struct clients *clients = &server_of(wake)->clients;
+    struct server *server = server_of(wake);
 
-    clients_send_news(clients);
-    advance(clients);
+    if (server->awaits_samples && !sampler_is_starting(server->sampler))
+        start_accepting(server);
+    clients_send_news(&server->clients);
+    advance(&server->clients);
 }
 
 static void wake_loop(void *wake)
@@ -121,8 +137,6 @@ static int open_handles(struct server *server)
         error = uv_timer_init(&server->loop, &server->accept_retry);
     if (error == 0)
         error = uv_poll_init(&server->loop, &server->backlog, server->listener.fd);
-    if (error == 0)
-        error = uv_poll_start(&server->backlog, UV_READABLE, on_backlog);
     for (size_t i = 0; error == 0 && i < ARRAY_SIZE(stop_signals); i++) {
         error = uv_signal_init(&server->loop, &server->signals[i]);
         if (error == 0)
@@ -149,6 +163,20 @@ static void mask_stop_signals(int how)
     pthread_sigmask(how, &set, NULL);
 }
 
+/* A collectord that cannot sample still records. */
+static void start_sampling(struct server *server)
+{
+    struct problem problem;
+
+    if (server->config->nvml && sampler_start(server->clients.mailbox, wake_loop, &server->wake,
+                                              &server->sampler, &problem) < 0)
+        warnx("%s", problem.message);
+    server->awaits_samples = server->sampler != NULL;
+    uv_update_time(&server->loop);
+    uv_timer_start(&server->accept_retry, on_accept_retry,
+                   server->awaits_samples ? FIRST_SAMPLES_WAIT_MS : 0, 0);
+}
+
 static int serve(struct server *server, struct store *store, struct problem *problem)
 {
     struct writer *writer = NULL;
@@ -158,9 +186,11 @@ static int serve(struct server *server, struct store *store, struct problem *pro
         error = writer_start(store, server->clients.mailbox, &writer, problem);
     if (error < 0)
         return error;
+    start_sampling(server);
     mask_stop_signals(SIG_UNBLOCK);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     mask_stop_signals(SIG_BLOCK);
+    sampler_stop(server->sampler);
     error = writer_stop(writer, problem);
     clients_send_news(&server->clients);
     /* The writer never sees these goodbyes, so processes that are still alive stay running. */
@@ -177,6 +207,7 @@ static int run_loop(struct server *server, struct store *store, struct problem *
     server->loop.data = server;
     server->clients = (struct clients){
         .loop = &server->loop,
+        .config = server->config,
         .mailbox = mailbox_new(wake_loop, &server->wake),
         .progress = advance,
         .reading = true,
@@ -194,17 +225,17 @@ static int run_loop(struct server *server, struct store *store, struct problem *
     return error;
 }
 
-int server_run(const struct server_options *options, struct problem *problem)
+int server_run(const struct config *config, struct problem *problem)
 {
-    struct server server = {0};
+    struct server server = {.config = config};
     struct store *store = NULL;
 
     mask_stop_signals(SIG_BLOCK);
 
-    int error = listener_bind(&server.listener, options->socket_path, problem);
+    int error = listener_bind(&server.listener, config->socket_path, problem);
     if (error < 0)
         return error;
-    error = store_open(options->db_path, &store, problem);
+    error = store_open(config, &store, problem);
     if (error == 0)
         error = run_loop(&server, store, problem);
     listener_close(&server.listener);

@@ -9,12 +9,7 @@
  */
 #pragma once
 
-#include "common/problem.h"
-
-struct server_options {
-    const char *socket_path;
-    const char *db_path;
-};
+#include "collectord/config.h"
 
 /* Serves until SIGTERM or SIGINT. Returns 0 once all that was received is committed, or -errno. */
-int server_run(const struct server_options *options, struct problem *problem);
+int server_run(const struct config *config, struct problem *problem);

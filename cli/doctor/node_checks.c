@@ -7,7 +7,7 @@
 
 #include "cli/control.h"
 #include "cli/doctor/checks.h"
-#include "cli/units.h"
+#include "common/units.h"
 #include "schema/database.h"
 
 #define DISK_LOW_SIZE (1024 * MIB)

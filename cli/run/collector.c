@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -41,6 +42,8 @@ static int prepare_child(const void *context)
     const struct launch *launch = context;
     sigset_t none;
 
+    /* If the job is a service, this collectord must not speak for it. */
+    unsetenv("NOTIFY_SOCKET");
     signal(SIGTERM, SIG_DFL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -118,8 +121,15 @@ int collector_start(struct collector *collector, struct problem *problem)
     if (error < 0)
         return error;
 
-    char *argv[] = {program, "--socket",          (char *)scratch->socket,
-                    "--db",  (char *)scratch->db, NULL};
+    /* The node's settings are not for this collectord, and it never evicts. */
+    char *argv[] = {program,
+                    "--config=/dev/null",
+                    "--max-size=none",
+                    "--socket",
+                    (char *)scratch->socket,
+                    "--db",
+                    (char *)scratch->db,
+                    NULL};
     pid_t pid = spawn(argv, prepare_child, &(struct launch){getpid(), scratch->log});
     if (pid < 0)
         return problem_set(problem, pid, "cannot run %s: %s", program, strerror(-pid));

@@ -13,6 +13,6 @@ WARPLINE = BUILD / "cli/warpline"
 
 def clean_env(**settings):
     """This environment without anything that steers Warpline, plus the given settings."""
-    steering = ("WARPLINE_", "CUDA_INJECTION", "NVTX_INJECTION", "SLURM_")
+    steering = ("WARPLINE_", "CUDA_INJECTION", "NVTX_INJECTION", "SLURM_", "NOTIFY_SOCKET")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(steering)}
     return kept | {name: str(value) for name, value in settings.items()}

@@ -15,8 +15,13 @@ class Collector(Trace):
         self.log = folder / "collectord.log"
         self.process = None
 
+    def command(self, *arguments):
+        """The machine's own settings and GPUs are left out, unless the arguments bring them in."""
+        apart = ["--config", "/dev/null", "--nvml", "off"]
+        return [COLLECTORD, *apart, "--socket", self.socket, "--db", self.db, *arguments]
+
     def start(self, *arguments, **popen):
-        command = [COLLECTORD, "--socket", self.socket, "--db", self.db, *arguments]
+        command = self.command(*arguments)
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stderr=log, **({"env": clean_env()} | popen))
         wait_until(self._listening, "collectord to listen")

@@ -8,7 +8,7 @@
 
 #include "cli/table.h"
 #include "cli/text.h"
-#include "cli/units.h"
+#include "common/units.h"
 
 #define TEXT(literal) ((struct text){(literal), sizeof(literal) - 1})
 

@@ -1,4 +1,4 @@
-#include "cli/units.h"
+#include "common/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,6 +15,10 @@
 
 /* Short enough that adding it to a clock cannot overflow. */
 #define DURATION_MAX_NS (36500 * NS_PER_DAY)
+
+#define GIB (KIB * MIB)
+#define TIB (KIB * GIB)
+#define BYTES_MAX (INT64_C(1) << 60)
 
 struct unit {
     const char *name; /* NULL ends a list */
@@ -40,7 +44,12 @@ static const struct unit time_aliases[] = {
 };
 
 static const struct unit size_units[] = {
-    {"B", 1}, {"KiB", KIB}, {"MiB", MIB}, {"GiB", MIB *KIB}, {"TiB", MIB *MIB}, {NULL, 0},
+    {"B", 1}, {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"TiB", TIB}, {NULL, 0},
+};
+
+static const struct unit size_aliases[] = {
+    {"", 1},    {"K", KIB},  {"KB", KIB}, {"Ki", KIB}, {"M", MIB},  {"MB", MIB}, {"Mi", MIB},
+    {"G", GIB}, {"GB", GIB}, {"Gi", GIB}, {"T", TIB},  {"TB", TIB}, {"Ti", TIB}, {NULL, 0},
 };
 
 static void format_in(char text[NUMBER_TEXT_SIZE], int64_t value, const struct unit *unit)
@@ -78,7 +87,8 @@ static int64_t unit_size(const struct unit *unit, const char *name)
     return unit->size;
 }
 
-bool duration_parse(const char *text, int64_t *ns)
+static bool parse_in(const char *text, const struct unit *units, const struct unit *aliases,
+                     int64_t max, int64_t *value)
 {
     char *end;
     double count = strtod(text, &end);
@@ -87,11 +97,21 @@ bool duration_parse(const char *text, int64_t *ns)
         return false;
     end += strspn(end, " ");
 
-    int64_t size = unit_size(time_units, end);
+    int64_t size = unit_size(units, end);
     if (size == 0)
-        size = unit_size(time_aliases, end);
-    if (size == 0 || count * size > DURATION_MAX_NS)
+        size = unit_size(aliases, end);
+    if (size == 0 || count * size > max)
         return false;
-    *ns = llround(count * size);
+    *value = llround(count * size);
     return true;
+}
+
+bool duration_parse(const char *text, int64_t *ns)
+{
+    return parse_in(text, time_units, time_aliases, DURATION_MAX_NS, ns);
+}
+
+bool bytes_parse(const char *text, int64_t *bytes)
+{
+    return parse_in(text, size_units, size_aliases, BYTES_MAX, bytes);
 }

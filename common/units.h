@@ -13,3 +13,6 @@ void bytes_format(char text[NUMBER_TEXT_SIZE], int64_t bytes);
 
 /* Reads "250ms", "1.5 s", "10m", "2h" and the like in any letter case. A bare number is seconds. */
 bool duration_parse(const char *text, int64_t *ns);
+
+/* Reads "10G", "1.5GiB", "512 mb" and the like, all as powers of 1,024. A bare number is bytes. */
+bool bytes_parse(const char *text, int64_t *bytes);
