@@ -33,6 +33,7 @@ extern const struct command command_env;
 extern const struct command command_run;
 extern const struct command command_set;
 extern const struct command command_sql;
+extern const struct command command_status;
 extern const struct command command_sync;
 
 /* Writes "warpline: MESSAGE" to standard error as one line, whatever the message holds. */

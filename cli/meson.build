@@ -21,6 +21,7 @@ cli_sources = files(
     'cmd_run.c',
     'cmd_set.c',
     'cmd_sql.c',
+    'cmd_status.c',
     'cmd_sync.c',
     'command.c',
     'control.c',

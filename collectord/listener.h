@@ -1,6 +1,7 @@
 /*
  * The socket's file. It is bound first, so that a bad path is found before the database is touched,
- * and it takes connections only after listener_listen.
+ * and it takes connections only after listener_listen. A socket that systemd passes takes its
+ * place.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 struct listener {
     int fd;
-    const char *path;
+    const char *path; /* NULL if the socket is systemd's */
 };
 
 /* Replaces a socket that nobody listens on, and nothing else. Any user may connect. */
@@ -16,5 +17,5 @@ int listener_bind(struct listener *listener, const char *path, struct problem *p
 
 int listener_listen(const struct listener *listener, struct problem *problem);
 
-/* Removes the file. Call it only after listener_bind has succeeded. */
+/* Removes the file, unless it is systemd's. Call it only after listener_bind has succeeded. */
 void listener_close(const struct listener *listener);

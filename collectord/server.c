@@ -6,7 +6,9 @@
 
 #include "collectord/client.h"
 #include "collectord/listener.h"
+#include "collectord/monitor.h"
 #include "collectord/sampler.h"
+#include "collectord/systemd.h"
 #include "collectord/writer.h"
 
 /* How long to leave connections in the backlog when there is no descriptor for them. */
@@ -27,6 +29,7 @@ struct server {
     struct clients clients; /* first, so that each leads to the other */
     const struct config *config;
     struct listener listener;
+    struct monitor monitor;
     struct sampler *sampler;
     bool awaits_samples;
     uv_loop_t loop;
@@ -110,6 +113,7 @@ static void on_signal(uv_signal_t *signal, UNUSED int number)
 
     if (server->barrier >= BARRIER_STOP)
         return;
+    systemd_notify("STOPPING=1");
     raise_barrier(server, BARRIER_STOP);
     advance(&server->clients);
 }
@@ -122,6 +126,11 @@ static void on_wake(uv_async_t *wake)
         start_accepting(server);
     clients_send_news(&server->clients);
     advance(&server->clients);
+}
+
+static void report_status(struct clients *clients, struct channel *channel)
+{
+    monitor_report(&((struct server *)clients)->monitor, channel);
 }
 
 static void wake_loop(void *wake)
@@ -171,6 +180,7 @@ static void start_sampling(struct server *server)
     if (server->config->nvml && sampler_start(server->clients.mailbox, wake_loop, &server->wake,
                                               &server->sampler, &problem) < 0)
         warnx("%s", problem.message);
+    server->monitor.sampler = server->sampler;
     server->awaits_samples = server->sampler != NULL;
     uv_update_time(&server->loop);
     uv_timer_start(&server->accept_retry, on_accept_retry,
@@ -180,13 +190,16 @@ static void start_sampling(struct server *server)
 static int serve(struct server *server, struct store *store, struct problem *problem)
 {
     struct writer *writer = NULL;
-    int error = listener_listen(&server->listener, problem);
+    int error = monitor_open(&server->monitor, &server->clients, problem);
 
+    if (error == 0)
+        error = listener_listen(&server->listener, problem);
     if (error == 0)
         error = writer_start(store, server->clients.mailbox, &writer, problem);
     if (error < 0)
         return error;
     start_sampling(server);
+    monitor_announce(&server->monitor);
     mask_stop_signals(SIG_UNBLOCK);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     mask_stop_signals(SIG_BLOCK);
@@ -210,6 +223,7 @@ static int run_loop(struct server *server, struct store *store, struct problem *
         .config = server->config,
         .mailbox = mailbox_new(wake_loop, &server->wake),
         .progress = advance,
+        .report_status = report_status,
         .reading = true,
     };
     TAILQ_INIT(&server->clients.all);
@@ -218,6 +232,7 @@ static int run_loop(struct server *server, struct store *store, struct problem *
         problem_set(problem, error, "cannot set up the event loop: %s", uv_strerror(error));
     else
         error = serve(server, store, problem);
+    monitor_close(&server->monitor);
     mailbox_free(server->clients.mailbox);
     uv_walk(&server->loop, close_handle, NULL);
     uv_run(&server->loop, UV_RUN_DEFAULT);

@@ -5,12 +5,12 @@ protobuf_c_dep = dependency('libprotobuf-c', static: true)
 
 proto_sources = []
 proto_headers = []
-foreach name : ['agent', 'batch', 'control']
+foreach name : ['agent', 'batch', 'control', 'status']
     generated = custom_target(
         name + '.pb-c',
         input: name + '.proto',
         output: [name + '.pb-c.c', name + '.pb-c.h'],
-        depend_files: ['agent.proto', 'batch.proto'],
+        depend_files: ['agent.proto', 'batch.proto', 'status.proto'],
         command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
     proto_sources += generated[0]
     proto_headers += generated[1]
