@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/query.h"
-#include "schema/database.h"
+#include "cli/reader.h"
 
 #define QUERY_MAX_MIB 1
 #define QUERY_MAX_SIZE (QUERY_MAX_MIB * MIB)
@@ -43,7 +43,7 @@ static int sql_main(const struct options *options)
     struct problem problem;
     sqlite3 *db;
 
-    if (database_open_reader(options->db, &db, &problem) < 0)
+    if (reader_open(options, &db, &problem) < 0)
         return fail(&problem);
 
     /* A reader that has seen enough, such as head, is not a failure. */

@@ -30,6 +30,7 @@ struct command {
 
 extern const struct command command_doctor;
 extern const struct command command_env;
+extern const struct command command_pull;
 extern const struct command command_run;
 extern const struct command command_set;
 extern const struct command command_sql;

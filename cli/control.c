@@ -1,6 +1,7 @@
 #include "cli/control.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -51,40 +52,81 @@ static int receive_reply(int fd, Wl__Reply **reply)
     return error;
 }
 
-static int exchange(int fd, const Wl__Request *request, Wl__Reply **reply)
+/* Returns a socket that the request has gone out on, or -errno. */
+static int ask(const char *socket, Wl__Request *request, struct problem *problem)
 {
     struct timeval timeout = {.tv_sec = CONTROL_TIMEOUT_S};
+    int fd = unix_socket_connect(socket, 0);
+    int error = fd < 0 ? fd : 0;
 
-    if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0)
-        return -errno;
-
-    int error = send_request(fd, request);
+    request->version = WIRE_VERSION;
+    if (error == 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0)
+        error = -errno;
     if (error == 0)
-        error = receive_reply(fd, reply);
-    return error == -EAGAIN ? -ETIMEDOUT : error;
+        error = send_request(fd, request);
+    /* If collectord has hung up already, it has left the reason. */
+    if (error == 0 || error == -EPIPE || error == -ECONNRESET)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return problem_set(problem, error, "cannot reach collectord at %s: %s", socket,
+                       strerror(-error));
+}
+
+static int await_reply(int fd, const char *socket, Wl__Reply **reply, struct problem *problem)
+{
+    *reply = NULL;
+
+    int error = receive_reply(fd, reply);
+    if (!*reply) {
+        error = error == -EAGAIN ? -ETIMEDOUT : error;
+        return problem_set(problem, error, "no answer from collectord at %s: %s", socket,
+                           strerror(-error));
+    }
+
+    const char *reason = (*reply)->refusal ? (*reply)->refusal->reason : (*reply)->error;
+    if (*reason) {
+        error = problem_set(problem, -EREMOTEIO, "collectord says: %s", reason);
+        wl__reply__free_unpacked(*reply, NULL);
+        *reply = NULL;
+    }
+    return error;
 }
 
 int control_call(const char *socket, Wl__Request *request, Wl__Reply **reply,
                  struct problem *problem)
 {
-    int fd = unix_socket_connect(socket, 0);
+    int fd = ask(socket, request, problem);
 
     *reply = NULL;
     if (fd < 0)
-        return problem_set(problem, fd, "cannot reach collectord at %s: %s", socket, strerror(-fd));
+        return fd;
 
-    request->version = WIRE_VERSION;
-
-    int error = exchange(fd, request, reply);
+    int error = await_reply(fd, socket, reply, problem);
     close(fd);
-    if (!*reply)
-        return problem_set(problem, error, "no answer from collectord at %s: %s", socket,
-                           strerror(-error));
-    if (*(*reply)->error) {
-        error = problem_set(problem, -EREMOTEIO, "collectord says: %s", (*reply)->error);
-        wl__reply__free_unpacked(*reply, NULL);
-        *reply = NULL;
+    return error;
+}
+
+int control_fetch(const char *socket, Wl__Request *request, control_taker *take, void *context,
+                  struct problem *problem)
+{
+    int fd = ask(socket, request, problem);
+    int error = 0;
+
+    if (fd < 0)
+        return fd;
+    for (bool more = true; more && error == 0;) {
+        Wl__Reply *reply;
+
+        error = await_reply(fd, socket, &reply, problem);
+        if (!reply)
+            break;
+        more = reply->piece != NULL;
+        if (more)
+            error = take(context, reply->piece, problem);
+        wl__reply__free_unpacked(reply, NULL);
     }
+    close(fd);
     return error;
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/moment.h"
 #include "common/units.h"
 #include "common/unix_socket.h"
 #include "common/util.h"
@@ -86,11 +87,39 @@ static bool set_for(struct options *options, const char *value)
     return duration_parse(value, &options->for_ns) && options->for_ns > 0;
 }
 
+static bool set_gpu(struct options *options, const char *value)
+{
+    char *end;
+    long gpu = strtol(value, &end, 10);
+
+    options->one_gpu = true;
+    options->gpu = gpu;
+    return *end == '\0' && gpu >= 0 && gpu <= INT32_MAX;
+}
+
+static bool set_since(struct options *options, const char *value)
+{
+    return moment_parse(value, wall_ns(), &options->since_ns);
+}
+
+static bool set_until(struct options *options, const char *value)
+{
+    return moment_parse(value, wall_ns(), &options->until_ns);
+}
+
+#define A_MOMENT "a time such as 10m (ago), 2026-03-01T14:30 or 1772375400"
+
 static const struct option_row rows[] = {
     {OPTION_PID, 0, "pid", "PID", "only this process", "a process id of the host", NULL, NULL,
      set_pid},
     {OPTION_JOB, 0, "job", "JOB", "only this job's processes", "a job's label", NULL, NULL,
      set_job},
+    {OPTION_GPU, 0, "gpu", "N", "only this GPU", "the node's number for a GPU", NULL, NULL,
+     set_gpu},
+    {OPTION_SINCE, 0, "since", "TIME", "only what ends at this time or later", A_MOMENT, NULL, NULL,
+     set_since},
+    {OPTION_UNTIL, 0, "until", "TIME", "only what starts by this time", A_MOMENT, NULL, NULL,
+     set_until},
     {OPTION_FOR, 0, "for", "TIME", "go back to the level before after this long",
      "a time such as 30s or 2m", NULL, NULL, set_for},
     {OPTION_OUTPUT, 'o', "output", "FILE", "the file to create", "a path", NULL, "trace.db",
@@ -201,6 +230,8 @@ int options_parse(struct options *options, unsigned accepted, bool stop_at_opera
     while (optind < argc)
         *operand++ = argv[optind++];
     *operand = NULL;
+    if (options->until_ns && options->since_ns > options->until_ns)
+        return problem_set(problem, -EINVAL, "--since is later than --until");
     return 0;
 }
 

@@ -21,6 +21,10 @@ enum {
     OPTION_PID = 1 << 6,
     OPTION_JOB = 1 << 7,
     OPTION_FOR = 1 << 8,
+    OPTION_GPU = 1 << 9,
+    OPTION_SINCE = 1 << 10,
+    OPTION_UNTIL = 1 << 11,
+    OPTION_FILTERS = OPTION_JOB | OPTION_PID | OPTION_GPU | OPTION_SINCE | OPTION_UNTIL,
 };
 
 /* Each field holds what was given, or else its default. */
@@ -34,6 +38,9 @@ struct options {
     uint32_t pid;    /* or 0 */
     const char *job; /* or NULL */
     int64_t for_ns;  /* or 0 */
+    bool one_gpu;    /* whether `gpu` was given */
+    uint32_t gpu;
+    int64_t since_ns, until_ns; /* since the epoch, or 0 */
     bool help;
     char **operands; /* ends with NULL */
 };

@@ -6,21 +6,42 @@
 #include <unistd.h>
 
 #include "collectord/client_state.h"
-#include "collectord/levels.h"
 #include "collectord/message.h"
+#include "collectord/requests.h"
 
 static bool is_read(const struct client *client)
 {
     return client->state < CONTROL_ASKED;
 }
 
-static void client_close(struct client *client)
+/* A request adds next to nothing to the writer's queue, so it need not wait for room there. */
+static void update_reading(struct client *client)
 {
-    TAILQ_REMOVE(&client->clients->all, client, link);
-    mailbox_post_goodbye(client->clients->mailbox, client->session);
+    bool is_agent = client->state >= AGENT_NEW && client->state < CONTROL_NEW;
+
+    channel_set_reading(client->channel, is_agent ? client->clients->reading : is_read(client));
+}
+
+void client_close(struct client *client)
+{
+    struct clients *clients = client->clients;
+
+    TAILQ_REMOVE(&clients->all, client, link);
+    if (client->known_to_writer)
+        mailbox_post_goodbye(clients->mailbox, client->session);
+    else
+        free(client->session);
+    clients->counts.bytes_received += channel_received(client->channel);
     channel_close(client->channel);
+    quota_release(&clients->quota, client->account);
     free(client->job);
     free(client);
+}
+
+static void post(struct client *client, struct job *job)
+{
+    client->known_to_writer = true;
+    mailbox_post(client->clients->mailbox, job);
 }
 
 void client_send_to_agent(struct client *client, Wl__CollectorMessage message)
@@ -47,6 +68,7 @@ static void refuse(struct client *client, int error, const char *reason)
         reply_and_close(client, reason);
         return;
     }
+    client->clients->counts.refused++;
     refusal.reason = (char *)reason;
     refusal.retry = error != -EPROTO;
     client_send_to_agent(client,
@@ -115,59 +137,11 @@ static int take_agent_frame(struct client *client, const uint8_t *bytes, size_t 
         job_free(job);
         return error;
     }
-    mailbox_post(clients->mailbox, job);
+    post(client, job);
     /* Reading resumes in this order after a pause, so the busiest client cannot starve the rest. */
     TAILQ_REMOVE(&clients->all, client, link);
     TAILQ_INSERT_TAIL(&clients->all, client, link);
     return 0;
-}
-
-static int answer_set(struct client *client, const Wl__SetRequest *request, struct problem *problem)
-{
-    Wl__Reply reply = WL__REPLY__INIT;
-    int told = levels_set(client->clients, &client->session->peer, request, problem);
-
-    if (told < 0)
-        return told;
-    reply.processes = told;
-    channel_send(client->channel, &reply.base);
-    client_close(client);
-    return 0;
-}
-
-static int answer(struct client *client, const Wl__Request *request, struct problem *problem)
-{
-    if (request->version < WIRE_OLDEST_VERSION)
-        return problem_set(problem, -EPROTO, "wire version %u is older than collectord speaks (%d)",
-                           request->version, WIRE_OLDEST_VERSION);
-    switch (request->body_case) {
-    case WL__REQUEST__BODY_SYNC:
-        client->state = CONTROL_ASKED;
-        client->clients->sync_asked = true;
-        channel_set_reading(client->channel, false);
-        return 0;
-    case WL__REQUEST__BODY_SET:
-        return answer_set(client, request->set, problem);
-    case WL__REQUEST__BODY_STATUS:
-        client->clients->report_status(client->clients, client->channel);
-        client_close(client);
-        return 0;
-    default:
-        return problem_set(problem, -EPROTO, "collectord %s does not know this request",
-                           WARPLINE_VERSION);
-    }
-}
-
-static int take_request(struct client *client, const uint8_t *bytes, size_t size,
-                        struct problem *problem)
-{
-    struct arena arena = {.limit = UNPACKED_MAX_SIZE};
-    const Wl__Request *request =
-        message_unpack(&wl__request__descriptor, bytes, size, &arena, problem);
-    int error = request ? answer(client, request, problem) : -EPROTO;
-
-    arena_clear(&arena);
-    return error;
 }
 
 static void on_frame(void *owner, const uint8_t *bytes, size_t size)
@@ -178,7 +152,7 @@ static void on_frame(void *owner, const uint8_t *bytes, size_t size)
     if (!is_read(client))
         return;
 
-    int error = client->state == CONTROL_NEW ? take_request(client, bytes, size, &problem)
+    int error = client->state == CONTROL_NEW ? request_take(client, bytes, size, &problem)
                                              : take_agent_frame(client, bytes, size, &problem);
     if (error < 0)
         refuse(client, error, problem.message);
@@ -188,61 +162,109 @@ static void on_preamble(void *owner, const uint8_t preamble[PREAMBLE_SIZE])
 {
     struct client *client = owner;
 
-    if (memcmp(preamble, PREAMBLE_AGENT, PREAMBLE_SIZE) == 0)
+    if (memcmp(preamble, PREAMBLE_AGENT, PREAMBLE_SIZE) == 0) {
         client->state = AGENT_NEW;
-    else if (memcmp(preamble, PREAMBLE_CONTROL, PREAMBLE_SIZE) == 0)
+        update_reading(client);
+    } else if (memcmp(preamble, PREAMBLE_CONTROL, PREAMBLE_SIZE) == 0) {
         client->state = CONTROL_NEW;
-    else
+    } else {
         refuse(client, -EPROTO, "this is not a Warpline protocol");
+    }
 }
 
-static void on_end(void *owner, const char *fault)
+static void on_end(void *owner, int error, const struct problem *fault)
 {
-    if (fault)
-        refuse(owner, -EPROTO, fault);
+    if (error < 0)
+        refuse(owner, error, fault->message);
     else
         client_close(owner);
 }
 
+static struct client *find_largest(const struct clients *clients, const struct account *account)
+{
+    struct client *largest = NULL;
+    struct client *client;
+
+    TAILQ_FOREACH(client, &clients->all, link)
+    {
+        if (client->account == account &&
+            (!largest || channel_held(client->channel) > channel_held(largest->channel)))
+            largest = client;
+    }
+    return largest;
+}
+
+/* The uid that holds the most pays, not the client whose read happened to cross the limit. */
 static void on_progress(uv_loop_t *loop)
 {
     struct clients *clients = loop->data;
+    const struct account *hoarder;
+    struct problem problem;
 
+    while ((hoarder = quota_find_hoarder(&clients->quota))) {
+        problem_set(&problem, 0, "unfinished frames hold over %zu MiB, and this is the largest",
+                    UNFINISHED_MAX_SIZE / MIB);
+        refuse(find_largest(clients, hoarder), -ENOBUFS, problem.message);
+    }
     clients->progress(clients);
 }
 
-static struct session *session_new(int fd, struct client *client)
+/* Its protocol is not known yet, but a refusal reads the same in both. */
+static void turn_away(struct clients *clients, int fd, const char *reason)
 {
-    struct ucred credentials;
-    socklen_t size = sizeof(credentials);
+    Wl__Refusal refusal = WL__REFUSAL__INIT;
+    Wl__Reply reply = WL__REPLY__INIT;
 
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
-        return NULL;
+    refusal.reason = (char *)reason;
+    refusal.retry = true;
+    reply.refusal = &refusal;
+    channel_send_on(fd, &reply.base);
+    close(fd);
+    clients->counts.refused++;
+}
 
-    struct session *session = malloc(sizeof(*session));
-    if (session)
-        *session = (struct session){.peer = {.uid = credentials.uid, .pid = credentials.pid},
-                                    .owner = client};
-    return session;
+/* Takes over `fd`, also on failure. */
+static bool client_open(struct clients *clients, int fd, const struct peer *peer,
+                        struct account *account)
+{
+    static const struct channel_handler handler = {on_preamble, on_frame, on_end, on_progress};
+    const struct channel_terms terms = {clients->config->hello_timeout_ns,
+                                        frame_timeout_ns(clients->config), &account->held};
+    struct client *client = malloc(sizeof(*client));
+    struct session *session = client ? malloc(sizeof(*session)) : NULL;
+    struct channel *channel =
+        session ? channel_open(clients->loop, fd, &handler, client, terms) : NULL;
+
+    if (!session)
+        turn_away(clients, fd, "collectord is out of memory");
+    if (!channel) {
+        free(session);
+        free(client);
+        return false;
+    }
+    *session = (struct session){.peer = *peer, .owner = client};
+    *client = (struct client){
+        .clients = clients, .channel = channel, .session = session, .account = account};
+    peer_place(&session->peer, fd);
+    TAILQ_INSERT_HEAD(&clients->all, client, link);
+    update_reading(client);
+    return true;
 }
 
 void clients_add(struct clients *clients, int fd)
 {
-    static const struct channel_handler handler = {on_preamble, on_frame, on_end, on_progress};
-    struct client *client = malloc(sizeof(*client));
-    struct session *session = client ? session_new(fd, client) : NULL;
-    struct channel *channel = session ? channel_open(clients->loop, fd, &handler, client) : NULL;
+    struct problem problem = {"the kernel does not say who you are"};
+    struct account *account = NULL;
+    struct peer peer;
 
-    if (!session)
-        close(fd);
-    if (!channel) {
-        free(session);
-        free(client);
-        return;
-    }
-    *client = (struct client){.clients = clients, .channel = channel, .session = session};
-    TAILQ_INSERT_HEAD(&clients->all, client, link);
-    channel_set_reading(channel, clients->reading);
+    if (peer_read_credentials(&peer, fd) == 0)
+        account = quota_admit(&clients->quota, clients->config, peer.uid, &problem);
+    if (!account)
+        turn_away(clients, fd, problem.message);
+    else if (client_open(clients, fd, &peer, account))
+        clients->counts.accepted++;
+    else
+        quota_release(&clients->quota, account);
 }
 
 void clients_set_reading(struct clients *clients, bool reading)
@@ -253,7 +275,7 @@ void clients_set_reading(struct clients *clients, bool reading)
         return;
     clients->reading = reading;
     TAILQ_FOREACH(client, &clients->all, link)
-    channel_set_reading(client->channel, reading && is_read(client));
+    update_reading(client);
 }
 
 void clients_mark(struct clients *clients)
@@ -275,7 +297,7 @@ static void post_sync(struct client *client)
 
     client->state = CONTROL_POSTED;
     if (job)
-        mailbox_post(client->clients->mailbox, job);
+        post(client, job);
     else
         refuse(client, -ENOMEM, "collectord is out of memory");
 }
@@ -343,12 +365,14 @@ void clients_read_status(const struct clients *clients, struct clients_status *s
     TAILQ_FOREACH(client, &clients->all, link)
     {
         status->connections++;
-        status->agents += client->state == AGENT_GREETED || client->state == AGENT_WELCOMED;
+        status->agents += client_is_agent(client);
+        status->bytes_received += channel_received(client->channel);
     }
 }
 
 void clients_close(struct clients *clients)
 {
+    pulls_stop(&clients->pulls);
     for (struct client *client = TAILQ_FIRST(&clients->all), *next; client; client = next) {
         next = TAILQ_NEXT(client, link);
         client_close(client);

@@ -9,6 +9,8 @@
 #include "collectord/channel.h"
 #include "collectord/config.h"
 #include "collectord/mailbox.h"
+#include "collectord/pull.h"
+#include "collectord/quota.h"
 #include "collectord/status.h"
 
 struct client;
@@ -22,14 +24,17 @@ struct clients {
     /* Sends the Reply to a StatusRequest. The channel is closed afterwards. */
     void (*report_status)(struct clients *clients, struct channel *channel);
     TAILQ_HEAD(, client) all;
-    struct clients_status counts;
+    struct quota quota;
+    struct pulls pulls;
+    struct clients_status counts; /* without what the clients in `all` add */
     bool reading;
     bool sync_asked; /* by a client that clients_mark has not yet seen */
 };
 
-/* Takes over an accepted socket. */
+/* Takes over an accepted socket. Past a limit on connections, it is told so and closed. */
 void clients_add(struct clients *clients, int fd);
 
+/* Pauses or resumes the agents. Requests are always read. */
 void clients_set_reading(struct clients *clients, bool reading);
 
 /* Notes how far each client has written. That is what the syncs asked for so far must cover. */

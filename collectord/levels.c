@@ -18,6 +18,8 @@ int levels_set(struct clients *clients, const struct peer *asker, const Wl__SetR
     struct client *agent;
     int told = 0;
 
+    if (!peer_is_placed(asker))
+        return problem_set(problem, -EPERM, PEER_UNPLACED_REASON);
     if (!request->order || (!request->pid && !*request->job))
         return problem_set(problem, -EPROTO, "the request names no level or no process");
     if ((unsigned)request->order->level > WL__LEVEL__LEVEL_FULL)
@@ -25,8 +27,8 @@ int levels_set(struct clients *clients, const struct peer *asker, const Wl__SetR
 
     TAILQ_FOREACH(agent, &clients->all, link)
     {
-        if ((agent->state != AGENT_GREETED && agent->state != AGENT_WELCOMED) ||
-            !is_named(agent, request) || !peer_may_reach(asker, &agent->session->peer))
+        if (!client_is_agent(agent) || !is_named(agent, request) ||
+            !peer_may_reach(asker, &agent->session->peer))
             continue;
         client_send_to_agent(
             agent, (Wl__CollectorMessage){.body_case = WL__COLLECTOR_MESSAGE__BODY_SET_LEVEL,

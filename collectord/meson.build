@@ -20,6 +20,7 @@ collectord_lib = static_library(
           'stage.c', 'store.c', 'symbol.c', 'text.c', 'writer.c'),
     files('config.c', 'config_file.c', 'endpoint.c', 'http.c', 'metrics.c', 'monitor.c', 'nvml.c',
           'report.c', 'sampler.c', 'snapshot.c', 'systemd.c'),
+    files('cgroup.c', 'peer.c', 'procfs.c', 'pull.c', 'quota.c', 'requests.c'),
     dependencies: collectord_deps)
 collectord_dep = declare_dependency(link_with: collectord_lib, dependencies: collectord_deps)
 
