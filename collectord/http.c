@@ -26,6 +26,7 @@ struct exchange {
     size_t target_size;
     bool complete;
     char *response;
+    int closing; /* handles that libuv has yet to let go of */
 };
 
 struct http {
@@ -35,27 +36,23 @@ struct http {
     size_t count;
 };
 
-static void free_exchange(uv_handle_t *deadline)
+static void on_closed(uv_handle_t *handle)
 {
-    struct exchange *exchange = deadline->data;
+    struct exchange *exchange = handle->data;
 
+    if (--exchange->closing > 0)
+        return;
     free(exchange->response);
     free(exchange);
-}
-
-static void close_deadline(uv_handle_t *tcp)
-{
-    struct exchange *exchange = tcp->data;
-
-    uv_close((uv_handle_t *)&exchange->deadline, free_exchange);
 }
 
 static void exchange_close(struct exchange *exchange)
 {
     TAILQ_REMOVE(&exchange->http->exchanges, exchange, link);
     exchange->http->count--;
-    uv_timer_stop(&exchange->deadline);
-    uv_close((uv_handle_t *)&exchange->tcp, close_deadline);
+    exchange->closing = 2;
+    uv_close((uv_handle_t *)&exchange->tcp, on_closed);
+    uv_close((uv_handle_t *)&exchange->deadline, on_closed);
 }
 
 /* NULL without memory. */
