@@ -15,7 +15,8 @@
 
 /* The keys of the tables that rows refer to. They have no padding, being compared as bytes. */
 struct origin {
-    uint32_t device, context, stream, graph_id, thread_id;
+    uint32_t device, context, stream, graph_id;
+    uint64_t thread_id;
 };
 
 struct shape {

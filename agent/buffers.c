@@ -13,9 +13,13 @@
 
 #define SMALLEST_SIZE (16 * KIB)
 #define LARGEST_SIZE (256 * KIB)
-/* A buffer is sized to fill in about this long. */
-#define FILL_TIME_NS (25 * NS_PER_MS)
-#define RESIZE_PERIOD_NS (200 * NS_PER_MS)
+#define SIZE_STEP 4
+/* Buffers grow as soon as one comes back full within this long of being lent. */
+#define QUICK_RETURN_NS (100 * NS_PER_MS)
+/* They shrink when a period's records would not half fill one. */
+#define SHRINK_PERIOD_NS (200 * NS_PER_MS)
+/* With this much waiting, the pump is not left to wake by itself. */
+#define HURRY_SIZE (2 * MIB)
 
 #define POOL_MAX 16
 /* Completed buffers beyond this are counted and dropped. */
@@ -26,6 +30,7 @@
 struct buffer {
     struct buffer *next;
     size_t size, used;
+    int64_t lent_ns;
     bool reserved;
     alignas(16) uint8_t records[];
 };
@@ -35,7 +40,7 @@ static struct {
     pthread_mutex_t lock;
     struct buffer *pool, *lent, *queue, **queue_end;
     size_t pool_count;
-    size_t size; /* of the buffers to lend */
+    atomic_size_t size; /* of the buffers to lend; written under the lock */
 } buffers = {.lock = PTHREAD_MUTEX_INITIALIZER, .queue_end = &buffers.queue, .size = SMALLEST_SIZE};
 
 static alignas(16) uint8_t reserve[RESERVE_COUNT][sizeof(struct buffer) + SMALLEST_SIZE];
@@ -93,6 +98,8 @@ static void buffer_recycle(struct buffer *buffer)
 
 void buffers_request(uint8_t **records, size_t *size)
 {
+    int64_t now_ns = monotonic_ns();
+
     pthread_mutex_lock(&buffers.lock);
     struct buffer *buffer = buffers.pool;
     size_t wanted = buffers.size;
@@ -105,6 +112,7 @@ void buffers_request(uint8_t **records, size_t *size)
         pthread_mutex_lock(&buffers.lock);
     }
     if (buffer) {
+        buffer->lent_ns = now_ns;
         buffer->next = buffers.lent;
         buffers.lent = buffer;
     }
@@ -171,39 +179,6 @@ static void buffer_drop(struct buffer *buffer)
     buffer_recycle(buffer);
 }
 
-bool buffers_complete(uint8_t *records, size_t used)
-{
-    struct buffer *buffer = take_back(records);
-
-    if (!buffer)
-        return false;
-    buffer->used = used;
-    buffer->next = NULL;
-    if (used == 0) {
-        buffer_recycle(buffer);
-    } else if (atomic_load(&queued_bytes) + buffer->size > QUEUE_BUDGET) {
-        buffer_drop(buffer);
-    } else {
-        atomic_fetch_add(&queued_bytes, buffer->size);
-        pthread_mutex_lock(&buffers.lock);
-        *buffers.queue_end = buffer;
-        buffers.queue_end = &buffer->next;
-        pthread_mutex_unlock(&buffers.lock);
-        pump_wake();
-    }
-    return true;
-}
-
-struct buffer *buffers_take(void)
-{
-    pthread_mutex_lock(&buffers.lock);
-    struct buffer *list = buffers.queue;
-    buffers.queue = NULL;
-    buffers.queue_end = &buffers.queue;
-    pthread_mutex_unlock(&buffers.lock);
-    return list;
-}
-
 static void set_size(size_t size)
 {
     struct buffer *stale = NULL;
@@ -223,21 +198,70 @@ static void set_size(size_t size)
     }
 }
 
-static void follow_rate(size_t bytes_read)
+/* Each swap costs the job about 20 us. A quick return means that the work, too, was quick. */
+static void grow_if_quick(const struct buffer *buffer)
+{
+    if (buffer->size == atomic_load(&buffers.size) && buffer->size < LARGEST_SIZE &&
+        buffer->used > buffer->size / 2 && monotonic_ns() - buffer->lent_ns < QUICK_RETURN_NS)
+        set_size(buffer->size * SIZE_STEP);
+}
+
+bool buffers_complete(uint8_t *records, size_t used)
+{
+    struct buffer *buffer = take_back(records);
+
+    if (!buffer)
+        return false;
+    buffer->used = used;
+    buffer->next = NULL;
+    grow_if_quick(buffer);
+    if (used == 0) {
+        buffer_recycle(buffer);
+    } else if (atomic_load(&queued_bytes) + buffer->size > QUEUE_BUDGET) {
+        buffer_drop(buffer);
+    } else {
+        atomic_fetch_add(&queued_bytes, buffer->size);
+        pthread_mutex_lock(&buffers.lock);
+        *buffers.queue_end = buffer;
+        buffers.queue_end = &buffer->next;
+        pthread_mutex_unlock(&buffers.lock);
+        if (atomic_load(&queued_bytes) >= HURRY_SIZE)
+            pump_wake();
+    }
+    return true;
+}
+
+struct buffer *buffers_take(void)
+{
+    pthread_mutex_lock(&buffers.lock);
+    struct buffer *list = buffers.queue;
+    buffers.queue = NULL;
+    buffers.queue_end = &buffers.queue;
+    pthread_mutex_unlock(&buffers.lock);
+    return list;
+}
+
+static void shrink_if_slow(size_t bytes_read)
 {
     static int64_t since_ns;
     static size_t bytes;
-    int64_t elapsed = monotonic_ns() - since_ns;
-    size_t size = SMALLEST_SIZE;
+    size_t size = atomic_load(&buffers.size);
 
     bytes += bytes_read;
-    if (elapsed < RESIZE_PERIOD_NS)
+    if (monotonic_ns() - since_ns < SHRINK_PERIOD_NS)
         return;
-    while (size < LARGEST_SIZE && size < bytes / (size_t)(elapsed / FILL_TIME_NS))
-        size *= 4;
+    while (size > SMALLEST_SIZE && size > 2 * bytes)
+        size /= SIZE_STEP;
     set_size(size);
-    since_ns += elapsed;
+    since_ns = monotonic_ns();
     bytes = 0;
+}
+
+/* The records are in the cache of the core that wrote them. A kernel's takes four lines. */
+static void prefetch_after(const CUpti_Activity *record)
+{
+    for (size_t line = 0; line < 4; line++)
+        __builtin_prefetch((const char *)record + PREFETCH_DISTANCE + line * CACHE_LINE_SIZE);
 }
 
 void buffers_read(struct buffer *list, void (*handle)(const CUpti_Activity *record))
@@ -246,19 +270,22 @@ void buffers_read(struct buffer *list, void (*handle)(const CUpti_Activity *reco
 
     for (struct buffer *next; list; list = next) {
         next = list->next;
-        for (CUpti_Activity *record = NULL; next_record(list, &record);)
+        for (CUpti_Activity *record = NULL; next_record(list, &record);) {
+            prefetch_after(record);
             handle(record);
+        }
         bytes_read += list->used;
         atomic_fetch_sub(&queued_bytes, list->size);
         buffer_recycle(list);
     }
-    follow_rate(bytes_read);
+    shrink_if_slow(bytes_read);
 }
 
 void buffers_wait_read(int64_t timeout_ns)
 {
     int64_t deadline = monotonic_ns() + timeout_ns;
 
+    pump_wake();
     while (atomic_load(&queued_bytes) > 0 && monotonic_ns() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 200 * NS_PER_US}, NULL);
 }

@@ -31,8 +31,10 @@ static struct {
     _Atomic(CUpti_BuffersCallbackCompleteFunc) complete;
 
     atomic_bool active;
-    atomic_bool flushed;    /* since it last changed what it records */
-    atomic_bool counting;   /* it holds the hardware counters */
+    atomic_bool flushed;  /* since it last changed what it records */
+    atomic_bool counting; /* it holds the hardware counters */
+    atomic_bool
+        own_buffers; /* it takes records through its subscription, out of the agent's sight */
     atomic_int buffers_out; /* of its own, in CUPTI's hands */
     atomic_int calls_in_progress;
     _Atomic int64_t last_call_ns;
@@ -46,6 +48,7 @@ static struct {
     X(EnableDomain)                          \
     X(EnableAllDomains)                      \
     X(ActivityRegisterCallbacks)             \
+    X(ActivityRegisterCallbacks_v2)          \
     X(ActivityRegisterTimestampCallback)     \
     X(ActivityConfigureUnifiedMemoryCounter) \
     X(ActivityEnable)                        \
@@ -63,6 +66,13 @@ static struct {
 /* From cupti_profiler_target.h, whose parameters are only passed on here. */
 CUptiResult cuptiProfilerInitialize(void *parameters);
 CUptiResult cuptiProfilerDeInitialize(void *parameters);
+
+#if CUPTI_API_VERSION < 130200
+typedef void *CUpti_BuffersCallbackRequestFunc_v2, *CUpti_BuffersCallbackCompleteFunc_v2;
+CUptiResult cuptiActivityRegisterCallbacks_v2(CUpti_SubscriberHandle subscriber,
+                                              CUpti_BuffersCallbackRequestFunc_v2 request,
+                                              CUpti_BuffersCallbackCompleteFunc_v2 complete);
+#endif
 
 static struct {
 #define DECLARE_POINTER(name) __typeof__(cupti##name) *(name);
@@ -126,6 +136,7 @@ static CUptiResult end_subscribe(CUptiResult result, const CUpti_SubscriberHandl
 static void forget_subscriber(void)
 {
     set_rows(0, DOMAINS_MAX, false);
+    atomic_store(&guest.own_buffers, false);
     atomic_store(&guest.subscriber, NULL);
 }
 
@@ -196,6 +207,15 @@ static CUptiResult hook_ActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFu
     atomic_store(&guest.complete, complete);
     atomic_store(&guest.request, request);
     return end_call(real.ActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed));
+}
+
+static CUptiResult hook_ActivityRegisterCallbacks_v2(CUpti_SubscriberHandle subscriber,
+                                                     CUpti_BuffersCallbackRequestFunc_v2 request,
+                                                     CUpti_BuffersCallbackCompleteFunc_v2 complete)
+{
+    begin_call();
+    atomic_store(&guest.own_buffers, true);
+    return end_call(real.ActivityRegisterCallbacks_v2(subscriber, request, complete));
 }
 
 static CUptiResult hook_ActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
@@ -324,6 +344,7 @@ void guest_set_active(bool active)
 bool guest_is_done(void)
 {
     return atomic_load(&guest.calls_in_progress) == 0 && !atomic_load(&guest.counting) &&
+           !atomic_load(&guest.own_buffers) &&
            monotonic_ns() - atomic_load(&guest.last_call_ns) >= QUIET_NS &&
            (atomic_load(&guest.flushed) || atomic_load(&guest.buffers_out) <= 0) &&
            row_is_clear(ROW_KINDS) && row_is_clear(ROW_RUNTIME_RECORDS) &&

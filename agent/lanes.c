@@ -176,6 +176,7 @@ static void lane_read(struct lane *lane, void (*handle)(struct lane *, const str
         while (read < used) {
             const struct event *event = (const struct event *)(chunk->events + read);
 
+            __builtin_prefetch((const char *)event + PREFETCH_DISTANCE);
             handle(lane, event);
             read += event->size;
         }

@@ -10,7 +10,7 @@
 #include "agent/notes.h"
 #include "agent/uplink.h"
 
-#define ROUND_PERIOD_NS (50 * NS_PER_MS)
+#define ROUND_PERIOD_NS (100 * NS_PER_MS)
 #define BUSY_ROUND_PERIOD_NS (5 * NS_PER_MS)
 #define SEAL_PERIOD_NS (400 * NS_PER_MS)
 #define REPORT_PERIOD_NS (700 * NS_PER_MS)

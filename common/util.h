@@ -13,6 +13,10 @@
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
 
+#define CACHE_LINE_SIZE 64
+/* How far ahead to prefetch when reading what another core wrote. */
+#define PREFETCH_DISTANCE KIB
+
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)

@@ -58,13 +58,13 @@ class Warpline(NoTracer):
             return None
         return self.collector.value("SELECT count(*) FROM kernels")
 
-    def records(self):
-        return self.collector.value("SELECT sum(produced) FROM record_counts")
-
-    def wire_bytes(self):
+    def totals(self):
+        """Records, kernels, and bytes on the wire, so far."""
+        self.collector.sync()
+        query = "SELECT sum(produced), sum(produced * (category = 'kernel')) FROM record_counts"
         command = [WARPLINE, "status", "--socket", self.collector.socket, "--format", "json"]
         status = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-        return status["bytes_received"]
+        return *self.collector.rows(query)[0], status["bytes_received"]
 
     def close(self):
         if self.collector:

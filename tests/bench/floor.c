@@ -1,6 +1,7 @@
 /*
  * The floor: an injected CUPTI client that asks for what level `calls` records, and only counts.
- * At exit it prints "floor kernels N". FLOOR holds words that vary what it asks for:
+ * It takes calls the usual way, as CUPTI's records of the runtime's and the driver's. At exit it
+ * prints "floor kernels N". FLOOR holds words that vary what it asks for:
  *
  *   no-calls  driver-only  callbacks     how API calls are taken; by default as activity records
  *   no-memory  whole  zeroed  shared     MEMORY2 off; whole graphs; two attributes of the buffers
@@ -125,7 +126,8 @@ int InitializeInjection(void)
     if (has("whole"))
         TRY(ActivityEnable, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     for (unsigned call = 0; call < CALLS_MAX; call++)
-        if (catalog[call].name && catalog[call].level == WL__LEVEL__LEVEL_CALLS)
+        if (catalog[call].name &&
+            (catalog[call].level == WL__LEVEL__LEVEL_CALLS || catalog[call].role == ROLE_WORK))
             enable_call(subscriber, call);
     atexit(report);
     return 1;

@@ -4,7 +4,7 @@ floor = shared_library(
     objects: agent.extract_objects('catalog.c', 'cupti_library.c', 'cupti_search.c', 'kept.c',
                                    'notes.c', 'settings.c'),
     dependencies: [proto_dep, cuda_headers_dep, threads_dep, dl_dep],
-    link_args: '-Wl,--exclude-libs,ALL')
+    link_args: ['-Wl,--exclude-libs,ALL'] + whole_program)
 
 if nvcc.found()
     alias_target('bench-programs', floor,

@@ -22,6 +22,8 @@ PROGRAMS = [(LAUNCHES, ["launch1", "launch8"]), (TRANSFORMER, ["eager", "train",
 WORKLOADS = [name for _, names in PROGRAMS for name in names] + ["start"]
 RIVALS = ["floor", "Nsight Systems", "torch.profiler"]
 MIB = 1 << 20
+STEADY_ROUNDS = 8
+DELIVERY_S = 0.8  # a flush, a round of the pump and a seal
 # Tracers start at different moments of a job's set-up, so their counts differ by that much.
 COUNT_TOLERANCE = 0.005
 
@@ -43,6 +45,24 @@ def print_overheads(workload, times):
         print(f"calls adds {ratio:.2f} times what {rival} adds")
 
 
+def print_agent_cost(worker, workload):
+    """Over rounds with no pause between them. The worker is a spare, in no comparison."""
+
+    def totals():
+        time.sleep(DELIVERY_S)
+        return worker.agent_cpu_ns(), *worker.contender.totals()
+
+    worker.play(workload)
+    before = totals()
+    for _ in range(STEADY_ROUNDS):
+        worker.play(workload)
+    cpu_ns, records, kernels, sent = (new - old for new, old in zip(totals(), before, strict=True))
+    print(f"the agent's threads: {cpu_ns / records:.0f} ns a record", end="; ")
+    print(
+        f"wire: {sent / kernels:.1f} bytes a kernel, with {records / kernels - 1:.2f} other records"
+    )
+
+
 def check_traces(workers):
     counts = {name: worker.contender.kernels(worker) for name, worker in workers.items()}
     counts = {name: count for name, count in counts.items() if count is not None}
@@ -50,34 +70,30 @@ def check_traces(workers):
     assert counts["floor"] > 0
     for name, count in counts.items():
         assert abs(count / counts["floor"] - 1) < COUNT_TOLERANCE, f"{name} missed kernels"
-    return counts
 
 
 def compare(command, workloads, chosen, rounds, stack):
-    folders = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in chosen)
-    workers = {
-        name: stack.enter_context(closing(Worker(contender, command, folder)))
-        for (name, contender), folder in zip(chosen.items(), folders, strict=True)
-    }
-    for worker in workers.values():
+    def start(contender):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        return stack.enter_context(closing(Worker(contender, command, folder)))
+
+    workers = {name: start(contender) for name, contender in chosen.items()}
+    spare = start(contenders.Warpline())
+    for worker in [*workers.values(), spare]:
         worker.await_ready()
     for workload in workloads:
         players = {name: partial(worker.play, workload) for name, worker in workers.items()}
         print_overheads(workload, take_turns(players, rounds))
+        print_agent_cost(spare, workload)
 
-    agent = workers["calls"]
-    cpu_ns = agent.agent_cpu_ns()
     resident = {name: worker.resident_bytes() / MIB for name, worker in workers.items()}
     for worker in workers.values():
         worker.dismiss()
     for worker in workers.values():
         worker.wait()
 
-    kernels, records = check_traces(workers)["calls"], agent.contender.records()
+    check_traces(workers)
     print("resident MiB:", {name: round(size) for name, size in resident.items()})
-    print("ns a record:", {name: round(spent / records) for name, spent in cpu_ns.items()})
-    print(f"{records / kernels:.2f} records a kernel;", end=" ")
-    print(f"{agent.contender.wire_bytes() / kernels:.1f} bytes on the wire a kernel, all included")
 
 
 def compare_starts(rounds, stack):

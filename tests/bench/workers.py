@@ -26,9 +26,13 @@ class Worker:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
 
+    def _obituary(self):
+        tracer = f"{type(self.contender).__name__} {self.contender.settings}"
+        return f"{tracer} ended with {self.process.wait(TIMEOUT_S)}:\n{self.log.read_text()}"
+
     def await_ready(self):
         while True:
-            assert self.process.poll() is None, self.log.read_text()
+            assert self.process.poll() is None, self._obituary()
             try:
                 connection, _ = self._listener.accept()
                 break
@@ -43,7 +47,7 @@ class Worker:
         """Nanoseconds a step."""
         self._connection.sendall(f"{workload}\n".encode())
         answer = self._answers.readline()
-        assert answer, self.log.read_text()
+        assert answer, self._obituary()
         elapsed, steps, kernels = map(int, answer.split())
         self.kernels_reported += kernels
         self.replays += steps if workload == "graph" else 0
@@ -53,19 +57,16 @@ class Worker:
         return int((self.proc / "statm").read_text().split()[1]) * 4096
 
     def agent_cpu_ns(self):
-        """The time on a core of each of the agent's threads, by name."""
-        names = {task: (task / "comm").read_text().strip() for task in self.proc.glob("task/*")}
-        return {
-            name: int((task / "schedstat").read_text().split()[0])
-            for task, name in names.items()
-            if name.startswith("warpline-")
-        }
+        """The time that the agent's two threads have spent on a core."""
+        tasks = self.proc.glob("task/*")
+        agents = (task for task in tasks if (task / "comm").read_text().startswith("warpline-"))
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in agents)
 
     def dismiss(self):
         self._connection.shutdown(socket.SHUT_RDWR)
 
     def wait(self):
-        assert self.process.wait(TIMEOUT_S) == 0, self.log.read_text()
+        assert self.process.wait(TIMEOUT_S) == 0, self._obituary()
 
     def close(self):
         self.process.kill()

@@ -21,7 +21,7 @@ WORKLOAD = """
 GPU_CATEGORIES = {"kernel", "memcpy", "memset", "um_fault"}
 CHOSEN_CALLS = [
     "cudaMalloc",
-    "cudaLaunchKernel",
+    "cuLaunchKernel",
     "cudaMemcpyAsync",
     "cudaMemsetAsync",
     "cudaDeviceSynchronize",
@@ -78,7 +78,8 @@ def test_level_full(collector):
         CHOSEN_CALLS[0],
         "cudaGetDevice",
         "cuCtxGetCurrent",
-        *CHOSEN_CALLS[1:],
+        "cudaLaunchKernel",
+        *CHOSEN_CALLS[2:],
     ]
     assert collector.column("SELECT level FROM level_changes") == ["full"]
 
@@ -92,6 +93,7 @@ def test_api_call_rows(collector):
         kernel k call=cuLaunchKernel thread=1
         alloc 0 result=2
         tid thread=1""",
+        WARPLINE_LEVEL="full",
     )
     assert collector.rows(
         """SELECT correlation_id, api, name, versioned_name, result, thread_id FROM api_calls

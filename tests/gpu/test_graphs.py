@@ -18,7 +18,7 @@ def test_by_node(traced):
                 UNION ALL SELECT graph_node_id, correlation_id FROM memcpys)"""
     assert job.column(f"SELECT count(*) FROM {nodes} GROUP BY graph_node_id") == [REPLAYS] * 3
     assert job.column(f"SELECT count(*) FROM {nodes} GROUP BY correlation_id") == [3] * REPLAYS
-    assert job.launch_calls("kernels") == ["cudaGraphLaunch"] * 2 * REPLAYS + ["cudaLaunchKernel"]
+    assert job.launch_calls("kernels") == ["cudaGraphLaunch"] * 2 * REPLAYS + ["cuLaunchKernel"]
     assert job.launch_calls("memcpys") == ["cudaGraphLaunch"] * REPLAYS
     job.assert_complete()
 

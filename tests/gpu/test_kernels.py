@@ -54,9 +54,9 @@ def test_printf_still_prints(job):
 
 def test_each_kernel_has_its_launch_call(job):
     assert job.rows("SELECT name, api, result FROM api_calls WHERE name LIKE '%Launch%'") == (
-        [("cudaLaunchKernel", "runtime", 0)] * 3
+        [("cuLaunchKernel", "driver", 0)] * 3
     )
-    assert job.launch_calls("kernels") == ["cudaLaunchKernel"] * 3
+    assert job.launch_calls("kernels") == ["cuLaunchKernel"] * 3
     assert job.column("SELECT thread_id FROM kernels") == [job.fact("pid")] * 3
 
 
@@ -79,7 +79,7 @@ def test_streams_and_threads(traced):
     assert job.rows("""
         SELECT count(DISTINCT context), count(DISTINCT stream), count(DISTINCT correlation_id)
         FROM kernels""") == [(1, 4, 1000)]
-    assert job.launch_calls("kernels") == ["cudaLaunchKernel"] * 1000
+    assert job.launch_calls("kernels") == ["cuLaunchKernel"] * 1000
     ran = job.rows("SELECT stream, launch_ns FROM kernels ORDER BY stream, start_ns")
     assert ran == sorted(ran)
     job.assert_complete()

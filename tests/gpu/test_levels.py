@@ -17,12 +17,12 @@ def run_at(traced):
     return run
 
 
-def calls_of(job):
+def calls_of(job, launch):
     """How often each call was made, once the rest of a trace with calls has been checked."""
     counts = job.counts()
     assert counts.keys() == GPU_WORK.keys() | {"allocation", "api_call", "nvtx_range"}
     assert counts.items() >= (GPU_WORK | {"nvtx_range": 6}).items()
-    assert job.launch_calls("kernels") == ["cudaLaunchKernel"] * 4
+    assert job.launch_calls("kernels") == [launch] * 4
     job.assert_complete()
     return dict(job.rows("SELECT name, count(*) FROM api_calls GROUP BY 1"))
 
@@ -38,8 +38,8 @@ def test_gpu(run_at):
 
 
 def test_calls(run_at):
-    assert calls_of(run_at("calls")) == {
-        "cudaLaunchKernel": 4,
+    assert calls_of(run_at("calls"), "cuLaunchKernel") == {
+        "cuLaunchKernel": 4,
         "cudaMemcpy": 3,
         "cudaMemcpyAsync": 2,
         "cudaMemset": 1,
@@ -53,7 +53,7 @@ def test_calls(run_at):
 
 
 def test_full(run_at):
-    calls = calls_of(run_at("full"))
+    calls = calls_of(run_at("full"), "cudaLaunchKernel")
     wanted = {"cudaLaunchKernel": 4, "cudaGetLastError": 4, "cudaStreamCreateWithFlags": 1}
     assert {name: calls.get(name) for name in wanted} == wanted
     assert "cuLaunchKernel" not in calls
