@@ -28,6 +28,7 @@ demo: all
 test: all
 	@$(call build_if_gpu,gpu-programs)
 	@packaging/install-packages.sh test
+	@packaging/unpack-prometheus.sh
 	meson test -C "$(BUILD)" --print-errorlogs
 	$(PYTEST) tests/e2e tests/gpu
 

@@ -11,6 +11,7 @@
 #define FILE_MAX_SIZE (64 * KIB)
 #define VALUE_MAX_SIZE 256
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define BLANKS " \t"
 
 struct reading {
@@ -30,7 +31,11 @@ static int vet_line(const char *start, size_t size, size_t max_size, struct prob
                                "control character 0x%02x; save the file as UTF-8, with LF or CRLF",
                                start[i]);
     }
-    if (size > max_size && *start != '#' && *start != ';')
+    if (*start == '#' || *start == ';')
+        return 0;
+    if (memmem(start, size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return problem_set(problem, -EILSEQ, "a no-break space (U+00A0); type a plain one");
+    if (size > max_size)
         return problem_set(problem, -E2BIG, "the line is longer than %zu bytes", max_size);
     return 0;
 }

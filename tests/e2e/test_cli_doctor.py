@@ -35,7 +35,7 @@ def test_healthy_node(collector, folder):
     found = doctor(collector)
     assert found["driver"] == "ok CUDA 13.2, 2 GPUs"
     assert found["cupti"].startswith(f"ok {STANDIN_CUPTI}, API version 13")
-    for name in ("unified", "injection", "socket", "database"):
+    for name in ("unified", "nvml", "injection", "socket", "database"):
         assert found[name].startswith("ok ")
     assert found["disk"].endswith(f"free in {folder}")
     collector.sync()
@@ -57,6 +57,7 @@ def test_healthy_node(collector, folder):
         ({"FAKE_DRIVER": "13000 1 10 0 1 24"}, "cupti", "FAIL .* older than the GPU.* 12.8"),
         ({"FAKE_DRIVER": "13000 1 10 0 1 26"}, "cupti", "ok "),
         ({"WARPLINE_CUPTI": "libm.so.6"}, "cupti", "FAIL .*libm.so.6 is not a usable libcupti"),
+        ({"FAKE_NVML_FAIL": "nvmlInit_v2 9"}, "nvml", "warn nvmlInit_v2 failed with error 9"),
         ({"CUDA_INJECTION64_PATH": ""}, "injection", "warn CUDA_INJECTION64_PATH is not set"),
         ({"CUDA_INJECTION64_PATH": "gone\x1b.so"}, "injection", r"FAIL .* gone\\x1b.so: No such"),
         ({"CUDA_INJECTION64_PATH": STANDIN_CUPTI}, "injection", "warn .* names another library"),
