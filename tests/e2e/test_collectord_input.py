@@ -23,7 +23,15 @@ def snapshot(folder):
 
 
 def run(folder, *arguments, program=COLLECTORD, **options):
-    command = [program, "--config=/dev/null", "--socket", "test.sock", "--db", "test.db", *arguments]
+    command = [
+        program,
+        "--config=/dev/null",
+        "--socket",
+        "test.sock",
+        "--db",
+        "test.db",
+        *arguments,
+    ]
     return subprocess.run(
         command, cwd=folder, capture_output=True, text=True, timeout=60, **options
     )
