@@ -51,7 +51,7 @@ int endpoint_resolve(const struct endpoint *endpoint, struct sockaddr_storage *a
                            endpoint->host, gai_strerror(error));
 
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *other = found; other; other = other->ai_next) {
+    for (const struct addrinfo *other = found->ai_next; other; other = other->ai_next) {
         if (chosen->ai_family != AF_INET && other->ai_family == AF_INET)
             chosen = other;
     }
