@@ -29,6 +29,7 @@ def test_hundred_level_changes_under_graph_replay(collector, tmp_path):
         command, injected(collector, WARPLINE_LEVEL="standby", WARPLINE_LOG="debug")
     ) as process:
         wait_until(lambda: job.facts("ready"), "the first graph", 120)
+        collector.sync()
         assert collector.rows("SELECT cupti_version FROM processes") == [(None,)]
         for count, level in enumerate(levels[1:], start=2):
             target = ["--pid", str(process.pid), "--socket", collector.socket]
