@@ -8,7 +8,7 @@
 struct cache_entry {
     struct cache_entry *next;
     uint64_t hash;
-    int64_t id;
+    struct lease lease;
     size_t size;
     char key[];
 };
@@ -26,7 +26,7 @@ void cache_clear(struct cache *cache)
     arena_clear(&cache->entries);
 }
 
-int64_t *cache_slot(struct cache *cache, const void *key, size_t size)
+struct lease *cache_slot(struct cache *cache, const void *key, size_t size)
 {
     uint64_t hash = hash_bytes(cache->seed, key, size);
     struct cache_entry **bucket = &cache->buckets[hash % CACHE_BUCKETS];
@@ -34,16 +34,28 @@ int64_t *cache_slot(struct cache *cache, const void *key, size_t size)
 
     for (entry = *bucket; entry; entry = entry->next) {
         if (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)
-            return &entry->id;
+            return &entry->lease;
     }
     entry = arena_alloc(&cache->entries, sizeof(*entry) + size);
     if (!entry) {
         cache_clear(cache);
-        cache->spare = 0;
+        cache->spare = (struct lease){0};
         return &cache->spare;
     }
     *entry = (struct cache_entry){.next = *bucket, .hash = hash, .size = size};
     memcpy(entry->key, key, size);
     *bucket = entry;
-    return &entry->id;
+    return &entry->lease;
+}
+
+void cache_expire(struct cache *cache, int64_t before_ns)
+{
+    for (size_t i = 0; i < CACHE_BUCKETS; i++) {
+        for (struct cache_entry **link = &cache->buckets[i]; *link;) {
+            if ((*link)->lease.until_ns < before_ns)
+                *link = (*link)->next;
+            else
+                link = &(*link)->next;
+        }
+    }
 }

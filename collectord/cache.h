@@ -7,10 +7,17 @@
 
 #define CACHE_BUCKETS 32768
 
+/* A row's id, and the times of the records that use it. */
+struct lease {
+    int64_t id;
+    int64_t first_ns;
+    int64_t until_ns; /* the database keeps the row while it has records no later than this */
+};
+
 struct cache {
     struct arena entries;
     uint64_t seed;
-    int64_t spare;
+    struct lease spare;
     struct cache_entry *buckets[CACHE_BUCKETS];
 };
 
@@ -18,5 +25,8 @@ struct cache {
 void cache_init(struct cache *cache, size_t max_size);
 void cache_clear(struct cache *cache);
 
-/* Where the key's id is kept, until the next call. It holds 0 for a new key: store the id there. */
-int64_t *cache_slot(struct cache *cache, const void *key, size_t size);
+/* The key's lease, good until the next call. It is zeroed for a new key: fill it in. */
+struct lease *cache_slot(struct cache *cache, const void *key, size_t size);
+
+/* Forgets the keys whose leases end before this time. */
+void cache_expire(struct cache *cache, int64_t before_ns);

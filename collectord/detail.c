@@ -4,9 +4,13 @@
 #include <sys/param.h>
 
 #include "collectord/kinds.h"
-#include "collectord/message.h"
+#include "collectord/map.h"
 #include "collectord/notes.h"
+#include "collectord/space.h"
 #include "collectord/stage.h"
+
+/* Rows that share a start cannot be told apart by time, and must not make one step unbounded. */
+#define EVICTED_TIES_MAX 4096
 
 struct extent {
     int64_t oldest_ns, newest_ns, max_duration_ns;
@@ -14,29 +18,67 @@ struct extent {
 
 static const struct extent no_extent = {.oldest_ns = INT64_MAX};
 
-struct detail {
-    struct sql *sql;
-    struct dictionary *dictionary;
-    struct stage *stages[CATEGORY_COUNT];
-    struct extent extents[CATEGORY_COUNT]; /* of what has come since the last flush */
+struct owner {
+    struct map_entry entry;
+    int64_t rows;
 };
 
-struct detail *detail_new(struct sql *sql, struct dictionary *dictionary)
+struct detail {
+    struct sql *sql;
+    struct wal *wal;
+    struct dictionary *dictionary;
+    struct counts *counts;
+    struct stage *stages[CATEGORY_COUNT];
+    struct extent extents[CATEGORY_COUNT]; /* of what has come since the last flush */
+    struct ring rings[CATEGORY_COUNT];     /* by category, with the releases in place of none */
+    struct map owners;                     /* of the rows being evicted or withheld */
+    int64_t evictions_left;
+};
+
+static void count_owner(struct detail *detail, int64_t id)
+{
+    struct owner *owner = map_get(&detail->owners, MAP_KEY(id));
+
+    if (owner)
+        owner->rows++;
+    else
+        sql_fail_for_memory(detail->sql);
+}
+
+/* The last condition of each DELETE, so that one pass both deletes rows and counts them. */
+static void count_owner_in_sql(sqlite3_context *call, UNUSED int argc, sqlite3_value **argv)
+{
+    struct detail *detail = sqlite3_user_data(call);
+    bool evicts = detail->evictions_left-- > 0;
+
+    if (evicts)
+        count_owner(detail, sqlite3_value_int64(argv[0]));
+    sqlite3_result_int(call, evicts);
+}
+
+struct detail *detail_new(struct sql *sql, struct wal *wal, struct dictionary *dictionary,
+                          struct counts *counts)
 {
     struct detail *detail = malloc(sizeof(*detail));
 
     if (!detail)
         return NULL;
-    *detail = (struct detail){.sql = sql, .dictionary = dictionary};
-    for (size_t category = 1; category < CATEGORY_COUNT; category++) {
+    *detail = (struct detail){.sql = sql, .wal = wal, .dictionary = dictionary, .counts = counts};
+    detail->rings[0] = (struct ring)RING("release_rows", "time_ns", "", "");
+    map_init(&detail->owners, sizeof(struct owner));
+
+    bool ready = sqlite3_create_function(sql_database(sql), "count_owner", 1, SQLITE_UTF8, detail,
+                                         count_owner_in_sql, NULL, NULL) == SQLITE_OK;
+    for (size_t category = 1; ready && category < CATEGORY_COUNT; category++) {
         detail->extents[category] = no_extent;
+        detail->rings[category] = kinds[category].ring;
         detail->stages[category] = stage_new(sql, kinds[category].table);
-        if (!detail->stages[category]) {
-            free(detail);
-            return NULL;
-        }
+        ready = detail->stages[category] != NULL;
     }
-    return detail;
+    if (ready)
+        return detail;
+    free(detail);
+    return NULL;
 }
 
 void detail_free(struct detail *detail)
@@ -51,42 +93,99 @@ static void extent_cover(struct extent *extent, int64_t start_ns, int64_t durati
     extent->max_duration_ns = MAX(extent->max_duration_ns, duration_ns);
 }
 
-static bool launch_is_valid(const Wl__Batch *batch, const Wl__Work *work, size_t i)
+static void add_loss(struct detail *detail, int64_t process_id, Wl__LossCause cause,
+                     Wl__Category category, int64_t records, const struct extent *extent)
 {
-    uint64_t launch_ns = (uint64_t)work->spans->start_ns[i] - (uint64_t)work->lead_ns[i];
+    const Wl__Loss loss = {.cause = cause,
+                           .category = category,
+                           .records = records,
+                           .start_ns = extent->oldest_ns,
+                           .end_ns = extent->newest_ns};
 
-    return batch->origins->thread_id[work->origin[i]] == 0 ||
-           times_are_valid((int64_t)launch_ns, 0);
+    if (records > 0)
+        notes_add_loss(detail->sql, detail->counts, process_id, &loss);
 }
 
-/* Returns how many records had no valid time. */
-static size_t stage_table(struct detail *detail, struct process *process, const Wl__Batch *batch,
-                          Wl__Category category)
+/* Moves the counted rows out of `stored`: to `evicted`, or to a loss if there is a cause. */
+static void settle_owners(struct detail *detail, Wl__Category category, Wl__LossCause cause)
 {
-    const struct kind *kind = &kinds[category];
-    const void *table = *(void *const *)((const char *)batch + kind->offset);
-    const Wl__Spans *spans = table_part(table, &wl__spans__descriptor);
-    const Wl__Work *work = table_part(table, &wl__work__descriptor);
-    size_t invalid = 0;
+    if (detail->owners.count == 0)
+        return;
 
-    for (size_t i = 0; spans && i < spans->rows; i++) {
-        if (!times_are_valid(spans->start_ns[i], spans->duration_ns[i]) ||
-            (work && !launch_is_valid(batch, work, i))) {
-            invalid++;
-            continue;
-        }
+    int64_t mark = space_mark(detail->sql);
+    for (const struct owner *owner = map_oldest(&detail->owners); owner; owner = map_newer(owner)) {
+        const int64_t *found = SQL_RUN(detail->sql, kinds[category].process_of_owner,
+                                       sql_int(owner->entry.key.columns[0]));
+        int64_t process_id = found ? found[0] : 0;
+        int64_t withheld = cause == NO_LOSS ? 0 : owner->rows;
 
-        int64_t *row = stage_push(detail->stages[category]);
-        if (!row)
-            break;
-        row[COLUMN_START] = spans->start_ns[i];
-        row[COLUMN_OWNER] = process->id;
-        row[COLUMN_SERIAL] = (int64_t)process->tallies[category].written++;
-        row[COLUMN_DURATION] = (int64_t)spans->duration_ns[i];
-        extent_cover(&detail->extents[category], row[COLUMN_START], row[COLUMN_DURATION]);
-        kind->fill(detail->dictionary, batch, i, row);
+        SQL_RUN(detail->sql,
+                "INSERT INTO tally_rows (process_id, category, evicted, withheld) "
+                "VALUES (?1, ?2, ?3, ?4) ON CONFLICT (process_id, category) "
+                "DO UPDATE SET evicted = evicted + ?3, withheld = withheld + ?4",
+                sql_int(process_id), sql_int(category), sql_int(owner->rows - withheld),
+                sql_int(withheld));
+        add_loss(detail, process_id, cause, category, withheld, &detail->extents[category]);
+        detail->counts->stored[category] -= withheld;
+        detail->counts->evicted[category] += owner->rows - withheld;
     }
-    return invalid;
+    space_charge(detail->sql, ACCOUNT_NOTES, mark);
+    map_clear(&detail->owners);
+}
+
+static void flush_table(struct detail *detail, Wl__Category category)
+{
+    stage_flush(detail->stages[category], detail->wal);
+    for (const int64_t *row; (row = stage_take_unwritten(detail->stages[category]));)
+        count_owner(detail, row[COLUMN_OWNER]);
+    settle_owners(detail, category,
+                  wal_is_pinned(detail->wal) ? WL__LOSS_CAUSE__LOSS_CAUSE_READER_BLOCKED
+                                             : WL__LOSS_CAUSE__LOSS_CAUSE_SHED);
+}
+
+static void stage_record(struct detail *detail, struct process *process, const Wl__Batch *batch,
+                         Wl__Category category, const Wl__Spans *spans, size_t i)
+{
+    int64_t *row = stage_push(detail->stages[category]);
+
+    if (!row)
+        return;
+    row[COLUMN_START] = spans->start_ns[i];
+    row[COLUMN_OWNER] = process->id;
+    row[COLUMN_SERIAL] = (int64_t)process->tallies[category].written++;
+    row[COLUMN_DURATION] = (int64_t)spans->duration_ns[i];
+    kinds[category].fill(detail->dictionary, batch, i, row);
+}
+
+static void add_table(struct detail *detail, struct process *process, const Wl__Batch *batch,
+                      Wl__Category category, Wl__LossCause cause)
+{
+    const struct records records = records_of(batch, category);
+    struct extent dropped = no_extent;
+    struct extent *extent = cause == NO_LOSS ? &detail->extents[category] : &dropped;
+    int64_t valid = 0;
+
+    for (size_t i = 0; i < records.count; i++) {
+        if (!record_is_valid(&records, i))
+            continue;
+        valid++;
+        extent_cover(extent, records.spans->start_ns[i], (int64_t)records.spans->duration_ns[i]);
+        if (cause == NO_LOSS)
+            stage_record(detail, process, batch, category, records.spans, i);
+    }
+    if (cause == NO_LOSS)
+        detail->counts->stored[category] += valid;
+    else
+        add_loss(detail, process->id, cause, category, valid, &dropped);
+    add_loss(detail, process->id, WL__LOSS_CAUSE__LOSS_CAUSE_INVALID_TIME, category,
+             (int64_t)records.count - valid, &(struct extent){.oldest_ns = batch->time_ns});
+}
+
+void detail_add_records(struct detail *detail, struct process *process, const Wl__Batch *batch,
+                        Wl__LossCause cause)
+{
+    for (Wl__Category category = 1; category < CATEGORY_COUNT; category++)
+        add_table(detail, process, batch, category, cause);
 }
 
 static void add_releases(struct detail *detail, int64_t process_id, const Wl__Releases *releases)
@@ -107,7 +206,7 @@ static void add_releases(struct detail *detail, int64_t process_id, const Wl__Re
 static void end_ranges(struct detail *detail, int64_t process_id, const Wl__NvtxEnds *ends)
 {
     /* The ranges that these end may still be waiting. */
-    stage_flush(detail->stages[WL__CATEGORY__CATEGORY_NVTX_RANGE]);
+    flush_table(detail, WL__CATEGORY__CATEGORY_NVTX_RANGE);
     for (size_t i = 0; i < ends->rows; i++) {
         int64_t start_ns = (int64_t)ends->start_ns[i];
 
@@ -124,19 +223,8 @@ static void end_ranges(struct detail *detail, int64_t process_id, const Wl__Nvtx
     }
 }
 
-void detail_add_batch(struct detail *detail, struct process *process, const Wl__Batch *batch)
+void detail_add_ends(struct detail *detail, const struct process *process, const Wl__Batch *batch)
 {
-    for (Wl__Category category = 1; category < CATEGORY_COUNT; category++) {
-        const Wl__Loss loss = {
-            .cause = WL__LOSS_CAUSE__LOSS_CAUSE_INVALID_TIME,
-            .category = category,
-            .records = stage_table(detail, process, batch, category),
-            .start_ns = batch->time_ns,
-        };
-
-        if (loss.records > 0)
-            notes_add_loss(detail->sql, process->id, &loss);
-    }
     if (batch->releases)
         add_releases(detail, process->id, batch->releases);
     if (table_rows(batch->nvtx_ends) > 0)
@@ -152,12 +240,21 @@ size_t detail_size(const struct detail *detail)
     return size;
 }
 
+static int64_t oldest_waiting(const struct detail *detail)
+{
+    int64_t oldest_ns = INT64_MAX;
+
+    for (size_t category = 1; category < CATEGORY_COUNT; category++)
+        oldest_ns = MIN(oldest_ns, detail->extents[category].oldest_ns);
+    return oldest_ns;
+}
+
 void detail_flush(struct detail *detail)
 {
     for (size_t category = 1; category < CATEGORY_COUNT; category++) {
         struct extent *extent = &detail->extents[category];
 
-        stage_flush(detail->stages[category]);
+        flush_table(detail, category);
         if (extent->newest_ns == 0)
             continue;
         SQL_RUN(
@@ -169,4 +266,49 @@ void detail_flush(struct detail *detail)
             sql_int(extent->max_duration_ns));
         *extent = no_extent;
     }
+}
+
+int64_t detail_oldest(struct detail *detail, int64_t from_ns)
+{
+    return rings_oldest(detail->sql, detail->rings, CATEGORY_COUNT, from_ns);
+}
+
+static void narrow_coverage(struct detail *detail, Wl__Category category, int64_t from_ns)
+{
+    struct sql *sql = detail->sql;
+    const struct ring *ring = &detail->rings[category];
+    int64_t oldest_ns = rings_oldest(sql, ring, 1, 0);
+    bool lost_its_newest = rings_oldest(sql, ring, 1, from_ns) == INT64_MAX;
+
+    if (oldest_ns == INT64_MAX)
+        SQL_RUN(sql, "DELETE FROM coverage_rows WHERE category = ?", sql_int(category));
+    else
+        SQL_RUN(sql,
+                "UPDATE coverage_rows SET oldest_ns = ?, "
+                "newest_ns = min(newest_ns, ifnull(? + max_duration_ns, newest_ns)) "
+                "WHERE category = ?",
+                sql_int(oldest_ns), sql_nonzero(lost_its_newest ? from_ns : 0), sql_int(category));
+}
+
+bool detail_evict(struct detail *detail, int64_t from_ns, int64_t before_ns, int64_t rows)
+{
+    struct stretch stretch =
+        rings_measure(detail->sql, detail->rings, CATEGORY_COUNT, from_ns, rows);
+    int64_t waiting_ns = oldest_waiting(detail);
+
+    stretch.to_ns = MIN(stretch.to_ns, MIN(before_ns, waiting_ns) - 1);
+
+    bool evicted = ring_remove(detail->sql, &detail->rings[0], stretch) > 0;
+    for (Wl__Category category = 1; category < CATEGORY_COUNT; category++) {
+        detail->evictions_left = rows + EVICTED_TIES_MAX;
+        if (ring_remove(detail->sql, &detail->rings[category], stretch) > 0) {
+            narrow_coverage(detail, category, from_ns);
+            evicted = true;
+        }
+        settle_owners(detail, category, NO_LOSS);
+    }
+
+    int64_t oldest_ns = detail_oldest(detail, 0);
+    dictionary_collect(detail->dictionary, MIN(oldest_ns, waiting_ns));
+    return evicted;
 }

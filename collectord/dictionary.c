@@ -1,11 +1,16 @@
 #include "collectord/dictionary.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "collectord/cache.h"
+#include "collectord/gpus.h"
 #include "collectord/message.h"
+#include "collectord/space.h"
 #include "collectord/stage.h"
 #include "collectord/symbol.h"
 #include "collectord/text.h"
@@ -13,7 +18,7 @@
 
 #define CACHE_MAX_SIZE (8 * MIB)
 #define KEY_MAX_COLUMNS 10
-#define UUID_TEXT_SIZE sizeof("GPU-00000000-0000-0000-0000-000000000000")
+#define LEASE_MAX_NS (60 * NS_PER_S)
 
 enum section {
     TEXTS,
@@ -24,20 +29,38 @@ enum section {
     SECTION_COUNT
 };
 
+#define SECTION(table, unless)                                              \
+    {                                                                       \
+        "UPDATE " table " SET used_ns = ?1 WHERE id = ?2 AND used_ns < ?1", \
+            "DELETE FROM " table " WHERE used_ns < ?" unless                \
+    }
+
+static const struct {
+    const char *renew, *collect;
+} sections[SECTION_COUNT] = {
+    [TEXTS] = SECTION("texts", ""),
+    [SYMBOLS] = SECTION("symbols", " AND id NOT IN (SELECT symbol FROM recent_launch_rows)"),
+    [ORIGINS] = SECTION("origins", ""),
+    [SHAPES] = SECTION("shapes", ""),
+    [CALLERS] = SECTION("callers", ""),
+};
+
 _Static_assert(BATCH_MAX_TEXTS <= TABLE_MAX_ROWS, "ids has room for every text");
 
 struct dictionary {
     struct sql *sql;
     const char *host;
+    int64_t names_max_size;
     struct cache caches[SECTION_COUNT];
 
     const Wl__Batch *batch;
-    int64_t process_id;
+    struct process *process;
+    int64_t newest_ns;
     int64_t gpus[BATCH_MAX_DEVICES];
     int64_t ids[SECTION_COUNT][TABLE_MAX_ROWS + 1]; /* by position; 0 until asked for */
 };
 
-struct dictionary *dictionary_new(struct sql *sql, const char *host)
+struct dictionary *dictionary_new(struct sql *sql, const char *host, int64_t names_max_size)
 {
     struct dictionary *dictionary = calloc(1, sizeof(*dictionary));
 
@@ -45,6 +68,7 @@ struct dictionary *dictionary_new(struct sql *sql, const char *host)
         return NULL;
     dictionary->sql = sql;
     dictionary->host = host;
+    dictionary->names_max_size = names_max_size;
     for (size_t i = 0; i < SECTION_COUNT; i++)
         cache_init(&dictionary->caches[i], CACHE_MAX_SIZE);
     return dictionary;
@@ -63,43 +87,48 @@ void dictionary_free(struct dictionary *dictionary)
     free(dictionary);
 }
 
-/* As nvidia-smi -L prints it. */
-static struct sql_value format_uuid(char text[UUID_TEXT_SIZE], const char *prefix,
-                                    ProtobufCBinaryData uuid)
+static void collect(struct dictionary *dictionary, enum section section, int64_t oldest_ns)
 {
-    char *end = stpcpy(text, prefix);
+    SQL_RUN(dictionary->sql, sections[section].collect, sql_int(oldest_ns));
+    if (sql_changed(dictionary->sql))
+        cache_expire(&dictionary->caches[section], oldest_ns);
+}
 
-    for (size_t i = 0; i < uuid.len; i++) {
-        bool opens_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
-
-        end += snprintf(end, text + UUID_TEXT_SIZE - end, "%s%02x", opens_group ? "-" : "",
-                        uuid.data[i]);
+void dictionary_collect(struct dictionary *dictionary, int64_t oldest_ns)
+{
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
+        if (section != SYMBOLS)
+            collect(dictionary, section, oldest_ns);
     }
-    return uuid.len ? sql_string(text) : sql_null();
 }
 
-static int64_t store_gpu(struct dictionary *dictionary, const Wl__Device *device)
+void dictionary_collect_symbols(struct dictionary *dictionary, int64_t oldest_ns)
 {
-    char uuid_text[UUID_TEXT_SIZE];
-    char parent_text[UUID_TEXT_SIZE];
-    struct sql_value uuid =
-        format_uuid(uuid_text, device->parent_uuid.len ? "MIG" : "GPU", device->uuid);
-    const int64_t *known =
-        SQL_RUN(dictionary->sql, "SELECT gpu FROM gpu_rows WHERE uuid = ?", uuid);
-
-    if (known)
-        return known[0];
-    SQL_RUN(dictionary->sql,
-            "INSERT INTO gpu_rows SELECT ifnull(max(gpu) + 1, 0), ?, ?, ?, ?, ? || '.' || ?, ? "
-            "FROM gpu_rows",
-            sql_string(dictionary->host), uuid,
-            format_uuid(parent_text, "GPU", device->parent_uuid),
-            sql_label(device->name.data, device->name.len), sql_nonzero(device->compute_major),
-            sql_int(device->compute_minor), sql_nonzero(device->memory_bytes));
-    return sql_inserted(dictionary->sql);
+    collect(dictionary, SYMBOLS, oldest_ns);
 }
 
-void dictionary_enter(struct dictionary *dictionary, int64_t process_id, const Wl__Batch *batch)
+/* The lease of the row just inserted, whose used_ns is the batch's newest time. */
+static struct lease new_lease(const struct dictionary *dictionary)
+{
+    return (struct lease){sql_inserted(dictionary->sql), dictionary->newest_ns,
+                          dictionary->newest_ns};
+}
+
+/* Returns the id. What has long been in use is renewed for long, and so seldom. */
+static int64_t renew(struct dictionary *dictionary, enum section section, struct lease *lease)
+{
+    int64_t newest_ns = dictionary->newest_ns;
+
+    if (lease->until_ns < newest_ns) {
+        lease->until_ns = newest_ns + MIN((newest_ns - lease->first_ns) / 4, LEASE_MAX_NS);
+        SQL_RUN(dictionary->sql, sections[section].renew, sql_int(lease->until_ns),
+                sql_int(lease->id));
+    }
+    return lease->id;
+}
+
+void dictionary_enter(struct dictionary *dictionary, struct process *process,
+                      const Wl__Batch *batch, int64_t newest_ns)
 {
     const size_t positions[SECTION_COUNT] = {
         [TEXTS] = batch->n_texts + 1,           [SYMBOLS] = batch->n_texts + 1,
@@ -108,11 +137,12 @@ void dictionary_enter(struct dictionary *dictionary, int64_t process_id, const W
     };
 
     dictionary->batch = batch;
-    dictionary->process_id = process_id;
+    dictionary->process = process;
+    dictionary->newest_ns = newest_ns;
     for (size_t i = 0; i < SECTION_COUNT; i++)
         memset(dictionary->ids[i], 0, positions[i] * sizeof(int64_t));
     for (size_t i = 0; i < batch->n_devices; i++)
-        dictionary->gpus[i] = store_gpu(dictionary, batch->devices[i]);
+        dictionary->gpus[i] = gpus_number(dictionary->sql, dictionary->host, batch->devices[i]);
 }
 
 int64_t dictionary_gpu(const struct dictionary *dictionary, uint64_t device)
@@ -136,13 +166,14 @@ static ProtobufCBinaryData text_at(const struct dictionary *dictionary, uint64_t
 
 static int64_t intern_text(struct dictionary *dictionary, const uint8_t *bytes, size_t size)
 {
-    int64_t *id = cache_slot(&dictionary->caches[TEXTS], bytes, size);
+    struct lease *lease = cache_slot(&dictionary->caches[TEXTS], bytes, size);
 
-    if (*id == 0) {
-        SQL_RUN(dictionary->sql, "INSERT INTO texts VALUES (NULL, ?)", sql_text(bytes, size));
-        *id = sql_inserted(dictionary->sql);
+    if (lease->id == 0) {
+        SQL_RUN(dictionary->sql, "INSERT INTO texts VALUES (NULL, ?, ?)",
+                sql_int(dictionary->newest_ns), sql_text(bytes, size));
+        *lease = new_lease(dictionary);
     }
-    return *id;
+    return renew(dictionary, TEXTS, lease);
 }
 
 int64_t dictionary_text(struct dictionary *dictionary, uint64_t text)
@@ -159,32 +190,77 @@ int64_t dictionary_text(struct dictionary *dictionary, uint64_t text)
     return *id;
 }
 
-static int64_t insert_symbol(struct sql *sql, const char *mangled)
+static bool has_too_many_names(const struct dictionary *dictionary, const struct process *process)
+{
+    return process->names > PROCESS_MAX_NAMES || process->name_bytes > dictionary->names_max_size;
+}
+
+int dictionary_check_names(const struct dictionary *dictionary, const struct process *process,
+                           struct problem *problem)
+{
+    if (!has_too_many_names(dictionary, process))
+        return 0;
+    return problem_set(problem, -EPROTO,
+                       "too many distinct kernel names: the limit for a process is %d, "
+                       "or %" PRId64 " bytes",
+                       PROCESS_MAX_NAMES, dictionary->names_max_size);
+}
+
+static struct lease insert_symbol(struct dictionary *dictionary, const char *mangled)
 {
     char *name = symbol_demangle(mangled);
     char *short_name = symbol_short_name(mangled);
-    struct sql_value full = sql_string(name ? name : mangled);
+    struct sql_value key = sql_string(mangled);
+    struct sql_value full = name ? sql_string(name) : key;
+    struct sql_value brief = short_name ? sql_string(short_name) : full;
 
-    SQL_RUN(sql, "INSERT INTO symbols VALUES (NULL, ?, ?, ?)",
-            short_name ? sql_string(short_name) : full, full, sql_string(mangled));
+    SQL_RUN(dictionary->sql, "INSERT INTO symbols VALUES (NULL, ?, ?, ?, ?)",
+            sql_int(dictionary->newest_ns), brief, full, key);
+    dictionary->process->names++;
+    /* The index holds the key a second time. */
+    dictionary->process->name_bytes += (int64_t)(brief.size + full.size + 2 * key.size);
     free(short_name);
     free(name);
-    return sql_inserted(sql);
+    return new_lease(dictionary);
 }
 
-static int64_t store_symbol(struct sql *sql, ProtobufCBinaryData bytes)
+static struct lease find_symbol(struct dictionary *dictionary, const char *mangled, bool may_add)
+{
+    const int64_t *known = SQL_RUN(dictionary->sql, "SELECT id FROM symbols WHERE mangled_name = ?",
+                                   sql_string(mangled));
+
+    if (known)
+        return (struct lease){.id = known[0], .first_ns = dictionary->newest_ns};
+    return may_add ? insert_symbol(dictionary, mangled) : (struct lease){0};
+}
+
+static int64_t store_symbol(struct dictionary *dictionary, ProtobufCBinaryData bytes,
+                            struct lease *lease)
 {
     char *mangled = text_clean(bytes.data, bytes.len);
 
     if (!mangled) {
-        sql_fail_for_memory(sql);
+        sql_fail_for_memory(dictionary->sql);
         return 0;
     }
-
-    const int64_t *known =
-        SQL_RUN(sql, "SELECT id FROM symbols WHERE mangled_name = ?", sql_string(mangled));
-    int64_t id = known ? known[0] : insert_symbol(sql, mangled);
+    *lease = find_symbol(dictionary, mangled, !has_too_many_names(dictionary, dictionary->process));
     free(mangled);
+
+    struct lease other = lease->id ? *lease : find_symbol(dictionary, OTHER_NAMES, true);
+    return renew(dictionary, SYMBOLS, lease->id ? lease : &other);
+}
+
+static int64_t intern_symbol(struct dictionary *dictionary, ProtobufCBinaryData bytes)
+{
+    struct lease *lease = cache_slot(&dictionary->caches[SYMBOLS], bytes.data, bytes.len);
+
+    if (lease->until_ns >= dictionary->newest_ns)
+        return lease->id;
+
+    int64_t mark = space_mark(dictionary->sql);
+    int64_t id =
+        lease->id ? renew(dictionary, SYMBOLS, lease) : store_symbol(dictionary, bytes, lease);
+    space_charge(dictionary->sql, ACCOUNT_NOTES, mark);
     return id;
 }
 
@@ -192,14 +268,8 @@ int64_t dictionary_symbol(struct dictionary *dictionary, uint64_t text)
 {
     int64_t *id = &dictionary->ids[SYMBOLS][text];
 
-    if (*id == 0) {
-        ProtobufCBinaryData bytes = text_at(dictionary, text);
-        int64_t *cached = cache_slot(&dictionary->caches[SYMBOLS], bytes.data, bytes.len);
-
-        if (*cached == 0)
-            *cached = store_symbol(dictionary->sql, bytes);
-        *id = *cached;
-    }
+    if (*id == 0)
+        *id = intern_symbol(dictionary, text_at(dictionary, text));
     return *id;
 }
 
@@ -207,18 +277,18 @@ int64_t dictionary_symbol(struct dictionary *dictionary, uint64_t text)
 static int64_t intern_row(struct dictionary *dictionary, enum section section, uint64_t row,
                           const char *insert, const uint64_t *key, size_t columns)
 {
-    int64_t *id = cache_slot(&dictionary->caches[section], key, columns * sizeof(*key));
+    struct lease *lease = cache_slot(&dictionary->caches[section], key, columns * sizeof(*key));
 
-    if (*id == 0) {
-        struct sql_value values[KEY_MAX_COLUMNS];
+    if (lease->id == 0) {
+        struct sql_value values[1 + KEY_MAX_COLUMNS] = {sql_int(dictionary->newest_ns)};
 
         for (size_t i = 0; i < columns; i++)
-            values[i] = sql_int(key[i]);
-        sql_run(dictionary->sql, insert, values, columns);
-        *id = sql_inserted(dictionary->sql);
+            values[1 + i] = sql_int(key[i]);
+        sql_run(dictionary->sql, insert, values, 1 + columns);
+        *lease = new_lease(dictionary);
     }
-    dictionary->ids[section][row] = *id;
-    return *id;
+    dictionary->ids[section][row] = renew(dictionary, section, lease);
+    return lease->id;
 }
 
 int64_t dictionary_origin(struct dictionary *dictionary, uint64_t row)
@@ -229,13 +299,13 @@ int64_t dictionary_origin(struct dictionary *dictionary, uint64_t row)
         return dictionary->ids[ORIGINS][row];
 
     const uint64_t key[] = {
-        dictionary->process_id, dictionary_gpu(dictionary, origins->device[row]),
-        origins->context[row],  origins->stream[row],
-        origins->graph_id[row], origins->thread_id[row],
+        dictionary->process->id, dictionary_gpu(dictionary, origins->device[row]),
+        origins->context[row],   origins->stream[row],
+        origins->graph_id[row],  origins->thread_id[row],
     };
     return intern_row(
         dictionary, ORIGINS, row,
-        "INSERT INTO origins VALUES (NULL, ?, nullif(?, -1), ?, ?, nullif(?, 0), nullif(?, 0))",
+        "INSERT INTO origins VALUES (NULL, ?, ?, nullif(?, -1), ?, ?, nullif(?, 0), nullif(?, 0))",
         key, ARRAY_SIZE(key));
 }
 
@@ -259,7 +329,7 @@ int64_t dictionary_shape(struct dictionary *dictionary, uint64_t row)
         shapes->dynamic_shared_bytes[row],
     };
     return intern_row(dictionary, SHAPES, row,
-                      "INSERT INTO shapes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key,
+                      "INSERT INTO shapes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key,
                       ARRAY_SIZE(key));
 }
 
@@ -273,7 +343,7 @@ int64_t dictionary_caller(struct dictionary *dictionary, uint64_t row)
     ProtobufCBinaryData name = text_at(dictionary, callers->name[row]);
     int64_t stem = intern_text(dictionary, name.data, text_api_stem(name.data, name.len));
     const uint64_t key[] = {
-        dictionary->process_id,
+        dictionary->process->id,
         callers->thread_id[row],
         callers->api[row],
         callers->result[row],
@@ -281,5 +351,6 @@ int64_t dictionary_caller(struct dictionary *dictionary, uint64_t row)
         intern_text(dictionary, name.data, name.len),
     };
     return intern_row(dictionary, CALLERS, row,
-                      "INSERT INTO callers VALUES (NULL, ?, ?, ?, ?, ?, ?)", key, ARRAY_SIZE(key));
+                      "INSERT INTO callers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", key,
+                      ARRAY_SIZE(key));
 }

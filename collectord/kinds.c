@@ -1,8 +1,11 @@
 #include "collectord/kinds.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "collectord/stage.h"
+
+#define ROW_SIZE 64
 
 /* Writes consecutive columns, in the order that schema/v1_tables.sql gives them. */
 #define PUT(columns, ...) \
@@ -123,18 +126,58 @@ static void fill_nvtx_range(struct dictionary *dictionary, const Wl__Batch *batc
         dictionary_text(dictionary, ranges->domain[i]));
 }
 
-#define KIND(category, table, field, fill) \
-    [WL__CATEGORY__CATEGORY_##category] = {table, offsetof(Wl__Batch, field), fill}
+#define PROCESS_OF_origin "SELECT process_id FROM origins WHERE id = ?"
+#define PROCESS_OF_caller "SELECT process_id FROM callers WHERE id = ?"
+#define PROCESS_OF_process_id "SELECT ?"
+
+#define KIND(category, table, owner, field, fill)                                        \
+    [WL__CATEGORY__CATEGORY_##                                                           \
+        category] = {table, RING(table, "start_ns", "", " AND count_owner(" #owner ")"), \
+                     PROCESS_OF_##owner, offsetof(Wl__Batch, field), fill}
 
 const struct kind kinds[CATEGORY_COUNT] = {
-    KIND(KERNEL, "kernel_rows", kernels, fill_kernel),
-    KIND(MEMCPY, "memcpy_rows", memcpys, fill_memcpy),
-    KIND(MEMSET, "memset_rows", memsets, fill_memset),
-    KIND(GRAPH_LAUNCH, "graph_launch_rows", graph_launches, fill_graph_launch),
-    KIND(UM_FAULT, "um_fault_rows", um_faults, fill_um_fault),
-    KIND(UM_MIGRATION, "um_migration_rows", um_migrations, fill_um_migration),
-    KIND(UM_EVENT, "um_event_rows", um_events, fill_um_event),
-    KIND(ALLOCATION, "allocation_rows", allocations, fill_allocation),
-    KIND(API_CALL, "api_call_rows", api_calls, fill_api_call),
-    KIND(NVTX_RANGE, "nvtx_range_rows", nvtx_ranges, fill_nvtx_range),
+    KIND(KERNEL, "kernel_rows", origin, kernels, fill_kernel),
+    KIND(MEMCPY, "memcpy_rows", origin, memcpys, fill_memcpy),
+    KIND(MEMSET, "memset_rows", origin, memsets, fill_memset),
+    KIND(GRAPH_LAUNCH, "graph_launch_rows", origin, graph_launches, fill_graph_launch),
+    KIND(UM_FAULT, "um_fault_rows", process_id, um_faults, fill_um_fault),
+    KIND(UM_MIGRATION, "um_migration_rows", process_id, um_migrations, fill_um_migration),
+    KIND(UM_EVENT, "um_event_rows", process_id, um_events, fill_um_event),
+    KIND(ALLOCATION, "allocation_rows", process_id, allocations, fill_allocation),
+    KIND(API_CALL, "api_call_rows", caller, api_calls, fill_api_call),
+    KIND(NVTX_RANGE, "nvtx_range_rows", process_id, nvtx_ranges, fill_nvtx_range),
 };
+
+struct records records_of(const Wl__Batch *batch, Wl__Category category)
+{
+    const void *table = *(void *const *)((const char *)batch + kinds[category].offset);
+
+    return (struct records){
+        .count = table_rows(table),
+        .spans = table_part(table, &wl__spans__descriptor),
+        .work = table_part(table, &wl__work__descriptor),
+        .origins = batch->origins,
+    };
+}
+
+struct survey batch_survey(const Wl__Batch *batch)
+{
+    struct survey survey = {.newest_ns = 1};
+
+    for (Wl__Category category = 1; category < CATEGORY_COUNT; category++) {
+        const struct records records = records_of(batch, category);
+
+        survey.records += (int64_t)records.count;
+        for (size_t i = 0; i < records.count; i++) {
+            int64_t start_ns = records.spans->start_ns[i];
+            uint64_t duration_ns = records.spans->duration_ns[i];
+
+            if (times_are_valid(start_ns, duration_ns))
+                survey.newest_ns = MAX(survey.newest_ns, start_ns + (int64_t)duration_ns);
+        }
+    }
+    survey.size = (survey.records + (int64_t)table_rows(batch->releases)) * ROW_SIZE;
+    for (size_t i = 0; i < batch->n_texts; i++)
+        survey.size += (int64_t)batch->texts[i].len;
+    return survey;
+}

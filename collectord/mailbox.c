@@ -69,7 +69,6 @@ static size_t job_size(const struct job *job)
 
 void mailbox_post(struct mailbox *mailbox, struct job *job)
 {
-    job->posted_ns = monotonic_ns();
     pthread_mutex_lock(&mailbox->mutex);
     STAILQ_INSERT_TAIL(&mailbox->jobs, job, link);
     mailbox->size += job_size(job);
@@ -106,6 +105,11 @@ static size_t queue_size(struct mailbox *mailbox)
 bool mailbox_is_full(struct mailbox *mailbox)
 {
     return queue_size(mailbox) >= QUEUE_MAX_SIZE;
+}
+
+bool mailbox_is_backed_up(struct mailbox *mailbox)
+{
+    return queue_size(mailbox) >= QUEUE_MAX_SIZE / 4;
 }
 
 void mailbox_post_samples(struct mailbox *mailbox, const struct gpu_sample *samples, size_t count)

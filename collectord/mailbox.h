@@ -25,7 +25,7 @@ enum job_type {
     JOB_BATCH,
     JOB_SYNC,
     JOB_SAMPLES, /* it has no session */
-    JOB_GOODBYE /* a session's last job */
+    JOB_GOODBYE  /* a session's last job */
 };
 
 struct job {
@@ -35,7 +35,6 @@ struct job {
     const void *message; /* a checked Wl__Hello or Wl__Batch, or samples */
     size_t sample_count;
     struct arena arena; /* holds the message */
-    int64_t posted_ns;  /* monotonic */
 };
 
 struct news {
@@ -101,5 +100,8 @@ int mailbox_take_job(struct mailbox *mailbox, int64_t deadline_ns, struct job **
 
 /* Adds to what the session's owner has yet to hear. */
 void mailbox_tell(struct mailbox *mailbox, struct session *session, const struct news *news);
+
+/* Whether jobs come faster than the writer does them. */
+bool mailbox_is_backed_up(struct mailbox *mailbox);
 
 void mailbox_publish_status(struct mailbox *mailbox, const struct store_status *status);

@@ -4,8 +4,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "collectord/message.h"
+#include "collectord/space.h"
 
 #define RANK_MAX_DIGITS 18
 
@@ -40,19 +43,22 @@ static int64_t find_or_insert(struct processes *processes, const struct peer *pe
 {
     struct sql *sql = processes->sql;
     struct sql_value token = sql_blob(hello->token.data, hello->token.len);
-    const int64_t *known = SQL_RUN(sql, "SELECT id FROM process_rows WHERE uid = ? AND token = ?",
-                                   sql_int(peer->uid), token);
+    struct sql_value container = sql_label(peer->container, strlen(peer->container));
+    const int64_t *known =
+        SQL_RUN(sql, "SELECT id FROM process_rows WHERE uid = ? AND token = ? AND container IS ?",
+                sql_int(peer->uid), token, container);
 
     if (known)
         return known[0];
-    SQL_RUN(sql,
-            "INSERT INTO process_rows (uid, token, host, pid, command, job, rank, agent_version, "
-            "started_ns, heard_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?9, ?9)",
-            sql_int(peer->uid), token, sql_string(processes->host), sql_int(peer->pid),
-            sql_label(hello->command.data, hello->command.len),
-            sql_label(hello->job.data, hello->job.len), parse_rank(hello->rank),
-            sql_label(hello->agent_version.data, hello->agent_version.len),
-            sql_int(time_or_now(hello->started_ns)));
+    SQL_RUN(
+        sql,
+        "INSERT INTO process_rows (uid, token, host, pid, command, job, rank, agent_version, "
+        "started_ns, heard_ns, container, used_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?9, ?9, ?, ?)",
+        sql_int(peer->uid), token, sql_string(processes->host), sql_int(peer->pid),
+        sql_label(hello->command.data, hello->command.len),
+        sql_label(hello->job.data, hello->job.len), parse_rank(hello->rank),
+        sql_label(hello->agent_version.data, hello->agent_version.len),
+        sql_int(time_or_now(hello->started_ns)), container, sql_int(wall_ns()));
     return sql_inserted(sql);
 }
 
@@ -70,10 +76,12 @@ static void load_tallies(struct sql *sql, struct process *process)
 
 static struct process *load(struct processes *processes, int64_t id)
 {
-    const int64_t *row = SQL_RUN(processes->sql,
-                                 "SELECT state = 'exited', last_batch, heard_ns, cupti_version "
-                                 "FROM process_rows WHERE id = ?",
-                                 sql_int(id));
+    const int64_t *row =
+        SQL_RUN(processes->sql,
+                "SELECT state = 'exited', last_batch, heard_ns, cupti_version, names, name_bytes, "
+                "(SELECT min(launch_ns) FROM recent_launch_rows WHERE process_id = ?1) "
+                "FROM process_rows WHERE id = ?1",
+                sql_int(id));
     struct process *process = row ? malloc(sizeof(*process)) : NULL;
 
     if (!process) {
@@ -85,8 +93,12 @@ static struct process *load(struct processes *processes, int64_t id)
         .exited = row[0],
         .taken = row[1],
         .committed = row[1],
+        .released = row[1],
         .heard_ns = row[2],
         .cupti_version = row[3],
+        .names = row[4],
+        .name_bytes = row[5],
+        .oldest_launch_ns = row[6],
     };
     load_tallies(processes->sql, process);
     LIST_INSERT_HEAD(&processes->live, process, link);
@@ -96,6 +108,7 @@ static struct process *load(struct processes *processes, int64_t id)
 struct process *processes_join(struct processes *processes, const struct peer *peer,
                                const Wl__Hello *hello)
 {
+    int64_t mark = space_mark(processes->sql);
     int64_t id = find_or_insert(processes, peer, hello);
     struct process *process = find_live(processes, id);
 
@@ -105,6 +118,7 @@ struct process *processes_join(struct processes *processes, const struct peer *p
             "UPDATE process_rows SET state = 'running', ended_ns = NULL "
             "WHERE id = ? AND state = 'cut'",
             sql_int(id));
+    space_charge(processes->sql, ACCOUNT_NOTES, mark);
     if (sql_has_failed(processes->sql))
         return NULL;
     process->connections++;
@@ -113,14 +127,30 @@ struct process *processes_join(struct processes *processes, const struct peer *p
 
 static void mark_ended(struct sql *sql, int64_t id, const char *state, int64_t time_ns)
 {
+    int64_t mark = space_mark(sql);
+
     SQL_RUN(sql, "UPDATE process_rows SET state = ?, ended_ns = max(?, started_ns) WHERE id = ?",
             sql_string(state), sql_int(time_ns), sql_int(id));
+    space_charge(sql, ACCOUNT_NOTES, mark);
 }
 
 void processes_leave(struct processes *processes, struct process *process)
 {
     if (--process->connections == 0 && !process->exited)
         mark_ended(processes->sql, process->id, "cut", wall_ns());
+}
+
+static int64_t oldest_launch(const Wl__RecentLaunches *launches)
+{
+    int64_t oldest_ns = 0;
+
+    for (size_t i = 0; i < launches->rows; i++) {
+        int64_t launch_ns = (int64_t)launches->launch_ns[i];
+
+        if (times_are_valid(launch_ns, 0) && (oldest_ns == 0 || launch_ns < oldest_ns))
+            oldest_ns = launch_ns;
+    }
+    return oldest_ns;
 }
 
 void processes_take(struct processes *processes, struct process *process, const Wl__Batch *batch)
@@ -131,6 +161,8 @@ void processes_take(struct processes *processes, struct process *process, const 
         process->cupti_version = batch->cupti_version;
     for (size_t i = 1; i < batch->n_produced && i < CATEGORY_COUNT; i++)
         process->tallies[i].produced = batch->produced[i];
+    if (batch->recent_launches)
+        process->oldest_launch_ns = oldest_launch(batch->recent_launches);
     if (batch->last) {
         process->exited = true;
         mark_ended(processes->sql, process->id, "exited", process->heard_ns);
@@ -163,12 +195,27 @@ bool processes_cut_absent(struct processes *processes, bool all)
     return remain;
 }
 
+uint32_t processes_count_stalled(const struct processes *processes, int64_t before_ns)
+{
+    const struct process *process;
+    uint32_t count = 0;
+
+    LIST_FOREACH(process, &processes->live, link)
+    {
+        count += process->connections > 0 && !process->exited && process->oldest_launch_ns != 0 &&
+                 process->oldest_launch_ns < before_ns;
+    }
+    return count;
+}
+
 static void save(struct sql *sql, const struct process *process)
 {
     SQL_RUN(sql,
-            "UPDATE process_rows SET last_batch = ?, heard_ns = ?, cupti_version = ? WHERE id = ?",
+            "UPDATE process_rows SET last_batch = ?, heard_ns = ?, cupti_version = ?, names = ?, "
+            "name_bytes = ?, used_ns = max(used_ns, ?) WHERE id = ?",
             sql_int(process->taken), sql_int(process->heard_ns),
-            sql_nonzero(process->cupti_version), sql_int(process->id));
+            sql_nonzero(process->cupti_version), sql_int(process->names),
+            sql_int(process->name_bytes), sql_int(process->newest_ns), sql_int(process->id));
     for (size_t category = 1; category < CATEGORY_COUNT; category++) {
         const struct tally *tally = &process->tallies[category];
 
@@ -185,6 +232,7 @@ static void save(struct sql *sql, const struct process *process)
 
 void processes_save(struct processes *processes)
 {
+    int64_t mark = space_mark(processes->sql);
     struct process *process;
 
     LIST_FOREACH(process, &processes->live, link)
@@ -192,13 +240,15 @@ void processes_save(struct processes *processes)
         if (process->taken != process->committed)
             save(processes->sql, process);
     }
+    space_charge(processes->sql, ACCOUNT_NOTES, mark);
 }
 
 void processes_settle(struct processes *processes)
 {
     for (struct process *process = LIST_FIRST(&processes->live), *next; process; process = next) {
         next = LIST_NEXT(process, link);
-        process->committed = process->taken;
+        process->committed = process->released = process->taken;
+        process->unreleased_size = 0;
         if (process->connections == 0) {
             LIST_REMOVE(process, link);
             free(process);

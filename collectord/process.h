@@ -11,6 +11,7 @@
 
 #include <sys/queue.h>
 
+#include "collectord/pace.h"
 #include "collectord/peer.h"
 #include "collectord/sql.h"
 #include "proto/agent.pb-c.h"
@@ -28,7 +29,13 @@ struct process {
     bool exited;
     uint64_t taken;     /* the number of the last batch in this transaction or an earlier one */
     uint64_t committed; /* the same, in an earlier one */
+    uint64_t released;  /* the last batch that the agent need not keep: see store_add_batch */
+    int64_t unreleased_size;
     int64_t heard_ns;
+    int64_t newest_ns;         /* the latest end of a record */
+    int64_t oldest_launch_ns;  /* of those not seen to finish, or 0 */
+    int64_t names, name_bytes; /* the kernel names that it has added to the database */
+    struct pace pace;
     uint32_t cupti_version;
     struct tally tallies[CATEGORY_COUNT];
 };
@@ -39,7 +46,7 @@ struct processes {
     LIST_HEAD(, process) live;
 };
 
-/* Finds or makes the process that this uid knows by this token. NULL if the transaction failed. */
+/* Finds or makes the process that this owner knows by this token. NULL on failure. */
 struct process *processes_join(struct processes *processes, const struct peer *peer,
                                const Wl__Hello *hello);
 
@@ -54,6 +61,9 @@ void processes_take(struct processes *processes, struct process *process, const 
  * Returns whether any remain.
  */
 bool processes_cut_absent(struct processes *processes, bool all);
+
+/* The connected processes with a launch from before this time that has not finished. */
+uint32_t processes_count_stalled(const struct processes *processes, int64_t before_ns);
 
 /* Call before a commit, and after one that succeeded. */
 void processes_save(struct processes *processes);

@@ -37,18 +37,32 @@ const int64_t *sql_run(struct sql *sql, const char *text, const struct sql_value
     (const struct sql_value[]){__VA_ARGS__}, ARRAY_SIZE(((const struct sql_value[]){__VA_ARGS__}))
 #define SQL_RUN(sql, text, ...) sql_run(sql, text, SQL_VALUES(__VA_ARGS__))
 
+/* The first value of a statement that has no parameters. */
+int64_t sql_integer(struct sql *sql, const char *text, int64_t otherwise);
+
+/* For a statement with many rows: call sql_next on it until that gives NULL. */
+sqlite3_stmt *sql_start(struct sql *sql, const char *text, const struct sql_value *values,
+                        size_t count);
+const int64_t *sql_next(struct sql *sql, sqlite3_stmt *statement);
+
 /* The rowid of the last INSERT. */
 int64_t sql_inserted(struct sql *sql);
 
-/* Whether the last INSERT, UPDATE or DELETE touched a row. */
-bool sql_changed(struct sql *sql);
+/* How many rows the last INSERT, UPDATE or DELETE touched. */
+int64_t sql_changed(struct sql *sql);
+
+/* Dooms the transaction. `status` is SQLite's, and its own words stand in for a NULL `cause`. */
+void sql_fail(struct sql *sql, int status, const char *cause);
 
 /* Dooms the transaction, because something that belongs in it could not be allocated. */
 void sql_fail_for_memory(struct sql *sql);
 
 bool sql_has_failed(const struct sql *sql);
 
-/* Returns 0, or -EIO once everything since the last commit is undone. */
+/*
+ * Returns 0, or -EIO once everything since the last commit is undone. For a corrupt file that is
+ * -EUCLEAN, and no statement runs again.
+ */
 int sql_commit(struct sql *sql, struct problem *problem);
 
 static inline struct sql_value sql_null(void)

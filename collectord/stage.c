@@ -3,13 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FIRST_CAPACITY 1024
-#define NAME_MAX_SIZE 64
+#include "collectord/sort.h"
 
-struct key {
-    int64_t start_ns;
-    const int64_t *row;
-};
+#define FIRST_CAPACITY 1024
+#define ROWS_PER_ROOM_CHECK 32
+#define NAME_MAX_SIZE 64
 
 struct stage {
     struct sql *sql;
@@ -18,64 +16,29 @@ struct stage {
     uint64_t nullable; /* a bit for each column */
 
     int64_t *rows;
-    struct key *keys; /* twice the capacity: the sort goes back and forth between the halves */
+    struct timed *keys; /* twice the capacity: the sort goes back and forth between the halves */
     size_t count, capacity;
-    const struct key *sorted;
+
+    /* During a flush. A key's value is its row's position in `rows`. */
+    const struct timed *next, *end;
+    struct wal *wal;
 };
-
-static size_t run_end(const struct key *keys, size_t at, size_t count)
-{
-    if (at == count)
-        return at;
-    for (at++; at < count && keys[at - 1].start_ns <= keys[at].start_ns;)
-        at++;
-    return at;
-}
-
-static void merge(const struct key *from, struct key *to, size_t first, size_t middle, size_t end)
-{
-    for (size_t left = first, right = middle; first < end; first++) {
-        bool take_left =
-            right == end || (left < middle && from[left].start_ns <= from[right].start_ns);
-
-        to[first] = from[take_left ? left++ : right++];
-    }
-}
-
-/* Each batch is nearly in order already, which a merge of runs can use and qsort cannot. */
-static const struct key *sort(struct key *keys, struct key *spare, size_t count)
-{
-    while (run_end(keys, 0, count) < count) {
-        struct key *merged = spare;
-
-        for (size_t first = 0; first < count;) {
-            size_t middle = run_end(keys, first, count);
-            size_t end = run_end(keys, middle, count);
-
-            merge(keys, merged, first, middle, end);
-            first = end;
-        }
-        spare = keys;
-        keys = merged;
-    }
-    return keys;
-}
 
 struct feed {
     sqlite3_vtab base;
-    const struct stage *stage;
+    struct stage *stage;
 };
 
 struct cursor {
     sqlite3_vtab_cursor base;
-    const struct key *key, *end;
-    uint64_t nullable;
+    struct stage *stage;
+    const int64_t *row; /* NULL at the end */
 };
 
 static int feed_connect(sqlite3 *db, void *context, UNUSED int argc, UNUSED const char *const *argv,
                         sqlite3_vtab **table, UNUSED char **error)
 {
-    const struct stage *stage = context;
+    struct stage *stage = context;
     sqlite3_str *builder = sqlite3_str_new(db);
 
     for (size_t i = 0; i < stage->width; i++)
@@ -121,35 +84,39 @@ static int cursor_close(sqlite3_vtab_cursor *cursor)
     return SQLITE_OK;
 }
 
-static int cursor_rewind(sqlite3_vtab_cursor *base, UNUSED int plan, UNUSED const char *plan_text,
-                         UNUSED int argc, UNUSED sqlite3_value **argv)
+const int64_t *stage_take_unwritten(struct stage *stage)
 {
-    const struct stage *stage = ((struct feed *)base->pVtab)->stage;
-    struct cursor *cursor = (struct cursor *)base;
-
-    cursor->key = stage->sorted;
-    cursor->end = stage->sorted + stage->count;
-    cursor->nullable = stage->nullable;
-    return SQLITE_OK;
+    return stage->next == stage->end ? NULL : &stage->rows[stage->next++->value];
 }
 
 static int cursor_next(sqlite3_vtab_cursor *base)
 {
-    ((struct cursor *)base)->key++;
+    struct cursor *cursor = (struct cursor *)base;
+    struct stage *stage = cursor->stage;
+    bool checks = stage->wal && (stage->end - stage->next) % ROWS_PER_ROOM_CHECK == 0;
+
+    cursor->row = checks && !wal_has_room(stage->wal) ? NULL : stage_take_unwritten(stage);
     return SQLITE_OK;
+}
+
+static int cursor_rewind(sqlite3_vtab_cursor *base, UNUSED int plan, UNUSED const char *plan_text,
+                         UNUSED int argc, UNUSED sqlite3_value **argv)
+{
+    ((struct cursor *)base)->stage = ((struct feed *)base->pVtab)->stage;
+    return cursor_next(base);
 }
 
 static int cursor_ended(sqlite3_vtab_cursor *base)
 {
-    return ((struct cursor *)base)->key == ((struct cursor *)base)->end;
+    return !((struct cursor *)base)->row;
 }
 
 static int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
 {
     const struct cursor *cursor = (struct cursor *)base;
-    int64_t value = cursor->key->row[column];
+    int64_t value = cursor->row[column];
 
-    if (value >= 0 || !(cursor->nullable >> column & 1))
+    if (value >= 0 || !(cursor->stage->nullable >> column & 1))
         sqlite3_result_int64(result, value);
     return SQLITE_OK;
 }
@@ -172,6 +139,7 @@ static void release_rows(struct stage *stage)
     free(stage->keys);
     stage->rows = NULL;
     stage->keys = NULL;
+    stage->next = stage->end = NULL;
     stage->capacity = 0;
 }
 
@@ -210,7 +178,7 @@ static bool grow(struct stage *stage)
         return false;
     stage->rows = rows;
 
-    struct key *keys = reallocarray(stage->keys, 2 * capacity, sizeof(*keys));
+    struct timed *keys = reallocarray(stage->keys, 2 * capacity, sizeof(*keys));
     if (!keys)
         return false;
     stage->keys = keys;
@@ -229,21 +197,22 @@ int64_t *stage_push(struct stage *stage)
 
 size_t stage_size(const struct stage *stage)
 {
-    return stage->count * (stage->width * sizeof(int64_t) + 2 * sizeof(struct key));
+    return stage->count * (stage->width * sizeof(int64_t) + 2 * sizeof(struct timed));
 }
 
-void stage_flush(struct stage *stage)
+void stage_flush(struct stage *stage, struct wal *wal)
 {
-    for (size_t i = 0; i < stage->count; i++) {
-        const int64_t *row = &stage->rows[i * stage->width];
-
-        stage->keys[i] = (struct key){row[0], row};
+    if (stage->count == 0) {
+        release_rows(stage);
+        return;
     }
-    if (stage->count > 0) {
-        stage->sorted = sort(stage->keys, stage->keys + stage->count, stage->count);
-        sql_run(stage->sql, stage->insert, NULL, 0);
-    }
-    if (stage->count < stage->capacity / 8)
+    for (size_t i = 0; i < stage->count; i++)
+        stage->keys[i] = (struct timed){stage->rows[i * stage->width], (int64_t)(i * stage->width)};
+    stage->next = sort_by_time(stage->keys, stage->count);
+    stage->end = stage->next + stage->count;
+    stage->wal = wal;
+    sql_run(stage->sql, stage->insert, NULL, 0);
+    if (stage->next == stage->end && stage->count < stage->capacity / 8)
         release_rows(stage);
     stage->count = 0;
 }

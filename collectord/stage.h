@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "collectord/sql.h"
+#include "collectord/wal.h"
 
 #define STAGE_NULL (-1)
 
@@ -27,5 +28,11 @@ int64_t *stage_push(struct stage *stage);
 /* The memory that the waiting rows take. */
 size_t stage_size(const struct stage *stage);
 
-/* Inserts the rows. The stage is then empty, even if the transaction has failed. */
-void stage_flush(struct stage *stage);
+/*
+ * Inserts the rows for as long as `wal`, if given, has room. The stage is then empty, even if the
+ * transaction has failed.
+ */
+void stage_flush(struct stage *stage, struct wal *wal);
+
+/* Straight after a flush, gives each row that it left out, then NULL. */
+const int64_t *stage_take_unwritten(struct stage *stage);

@@ -22,6 +22,9 @@
 /* A full disk fails every commit, and must not fill the log as well. */
 #define COMPLAINT_PERIOD_NS (60 * NS_PER_S)
 
+/* How long a sync waits for a reader that blocks the WAL before it fails. */
+#define SYNC_READER_WAIT_NS (2 * NS_PER_S)
+
 struct writer {
     pthread_t thread;
     struct store *store;
@@ -35,6 +38,7 @@ struct writer {
 
     struct news last_commit; /* its error and problem */
     int64_t quiet_until_ns;
+    int64_t blocked_since_ns; /* 0 unless the last commit was put off */
 };
 
 static void commit_within(struct writer *writer, int64_t period_ns)
@@ -58,7 +62,7 @@ static void await_reconnects(struct writer *writer, int64_t first_roll_call_ns)
 
 static void report_progress(struct writer *writer, struct session *session)
 {
-    session->acknowledged = session->process->committed;
+    session->acknowledged = session->process->released;
     mailbox_tell(writer->mailbox, session,
                  &(struct news){.has_progress = true, .committed = session->acknowledged});
 }
@@ -70,7 +74,7 @@ static void report_commit(struct writer *writer, struct session *session)
         mailbox_tell(writer->mailbox, session, &writer->last_commit);
     } else if (session->awaits_commit) {
         mailbox_tell(writer->mailbox, session, &(struct news){.synced = true});
-    } else if (session->process && session->process->committed > session->acknowledged) {
+    } else if (session->process && session->process->released > session->acknowledged) {
         report_progress(writer, session);
     }
     session->awaits_commit = false;
@@ -84,30 +88,89 @@ static void complain(struct writer *writer, const struct problem *problem)
     warnx("%s", problem->message);
 }
 
-static void commit(struct writer *writer)
+static void publish_status(struct writer *writer)
 {
-    struct news *outcome = &writer->last_commit;
+    const struct store_status *status = store_read_status(writer->store);
+
+    mailbox_publish_status(writer->mailbox, status);
+    /* These states end by themselves, which takes a commit to find out. */
+    if (status->state == STORE_READER_BLOCKED || status->state == STORE_SHEDDING)
+        commit_within(writer, COMMIT_PERIOD_NS);
+}
+
+static void await_reader(struct writer *writer, const struct news *outcome)
+{
     struct session *session;
 
-    outcome->error = store_commit(writer->store, &outcome->problem);
+    if (writer->blocked_since_ns == 0)
+        writer->blocked_since_ns = monotonic_ns();
+    if (monotonic_ns() - writer->blocked_since_ns < SYNC_READER_WAIT_NS)
+        return;
+    complain(writer, &outcome->problem);
+    LIST_FOREACH(session, &writer->sessions, link)
+    {
+        if (session->awaits_commit)
+            mailbox_tell(writer->mailbox, session, outcome);
+        session->awaits_commit = false;
+    }
+}
+
+static void conclude(struct writer *writer, const struct news *outcome)
+{
+    struct session *session;
+
+    writer->last_commit = *outcome;
+    writer->blocked_since_ns = 0;
+    /* First, so that whoever hears of this commit finds it in the status. */
+    mailbox_publish_status(writer->mailbox, store_read_status(writer->store));
     LIST_FOREACH(session, &writer->sessions, link)
     report_commit(writer, session);
     if (outcome->error < 0) {
         complain(writer, &outcome->problem);
         await_reconnects(writer, ROLL_CALL_PERIOD_NS);
     }
+    if (store_checkpoint(writer->store))
+        commit_within(writer, 0);
+}
+
+static void commit(struct writer *writer)
+{
+    struct news outcome = {0};
+
     writer->commit_at_ns = NO_DEADLINE;
     writer->urgent = false;
-    store_checkpoint(writer->store);
+    outcome.error = store_commit(writer->store, &outcome.problem);
+    if (outcome.error == -EAGAIN)
+        await_reader(writer, &outcome);
+    else
+        conclude(writer, &outcome);
+    publish_status(writer);
+}
+
+static void take_hello(struct writer *writer, struct session *session, const Wl__Hello *hello)
+{
+    struct news news = {0};
+
+    news.error = store_check_room(writer->store, &news.problem);
+    if (news.error < 0) {
+        mailbox_tell(writer->mailbox, session, &news);
+        return;
+    }
+    session->process = store_join(writer->store, &session->peer, hello);
+    if (session->process)
+        report_progress(writer, session);
 }
 
 static void take_batch(struct writer *writer, struct session *session, const Wl__Batch *batch)
 {
     struct news news = {0};
 
+    store_set_backed_up(writer->store, mailbox_is_backed_up(writer->mailbox));
     news.error = store_add_batch(writer->store, session->process, batch, &news.problem);
     if (news.error < 0)
         mailbox_tell(writer->mailbox, session, &news);
+    else if (session->process->released > session->acknowledged)
+        report_progress(writer, session);
     if (batch->last)
         commit_urgently(writer);
 }
@@ -116,23 +179,22 @@ static void do_job(struct writer *writer, const struct job *job)
 {
     struct session *session = job->session;
 
-    if (!session)
-        return;
-    if (!session->listed)
+    if (job->type != JOB_SAMPLES && !session->listed) {
         LIST_INSERT_HEAD(&writer->sessions, session, link);
-    session->listed = true;
+        session->listed = true;
+    }
     /* A session that should have a process and has none is told why by a failed commit. */
     switch (job->type) {
     case JOB_HELLO:
-        session->process = store_join(writer->store, &session->peer, job->message);
-        if (session->process)
-            report_progress(writer, session);
+        take_hello(writer, session, job->message);
         break;
     case JOB_BATCH:
-        if (session->process)
-            take_batch(writer, session, job->message);
+        if (!session->process)
+            return;
+        take_batch(writer, session, job->message);
         break;
     case JOB_SAMPLES:
+        store_add_samples(writer->store, job->message, job->sample_count);
         break;
     case JOB_SYNC:
         session->awaits_commit = true;
@@ -159,10 +221,12 @@ static void call_roll(struct writer *writer, int64_t now_ns)
 static void do_what_is_due(struct writer *writer, bool idle)
 {
     int64_t now_ns = monotonic_ns();
+    /* A disk that has failed dooms the next transaction before it has anything to commit. */
+    bool full = writer->commit_at_ns != NO_DEADLINE && store_is_full(writer->store);
 
     if (now_ns >= writer->roll_call_at_ns)
         call_roll(writer, now_ns);
-    if (now_ns >= writer->commit_at_ns || (idle && writer->urgent) || store_is_full(writer->store))
+    if (now_ns >= writer->commit_at_ns || (idle && writer->urgent) || full)
         commit(writer);
 }
 
@@ -184,6 +248,7 @@ static void *run(void *context)
             job_free(job);
         }
     }
+    store_stop_waiting(writer->store);
     if (writer->commit_at_ns != NO_DEADLINE)
         commit(writer);
     return NULL;
@@ -198,6 +263,7 @@ int writer_start(struct store *store, struct mailbox *mailbox, struct writer **r
     if (!writer)
         return problem_set(problem, -ENOMEM, "out of memory");
     *writer = (struct writer){.store = store, .mailbox = mailbox, .commit_at_ns = NO_DEADLINE};
+    publish_status(writer);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SYMBOL_STACK_SIZE);
 

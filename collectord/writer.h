@@ -3,7 +3,8 @@
  *
  * A commit comes COMMIT_PERIOD_NS after the first job that it covers, and sooner when the
  * transaction is full or someone is waiting: a sync, or a job that is exiting. Batches are
- * acknowledged only after it. With nothing to commit, the thread sleeps without a timer.
+ * acknowledged only after it, but see store_add_batch. While a reader puts commits off, each
+ * period brings another try. With nothing to commit, the thread sleeps without a timer.
  */
 #pragma once
 

@@ -34,7 +34,10 @@ static int explain_sqlite(const char *path, sqlite3 *db, struct problem *problem
 {
     if (sqlite3_errcode(db) == SQLITE_CANTOPEN && sqlite3_system_errno(db) == EACCES)
         return explain_errno(path, EACCES, problem);
-    return problem_set(problem, -EIO, "cannot use %s: %s", path, sqlite3_errmsg(db));
+
+    bool corrupt = sqlite3_errcode(db) == SQLITE_CORRUPT || sqlite3_errcode(db) == SQLITE_NOTADB;
+    return problem_set(problem, corrupt ? -EUCLEAN : -EIO, "cannot use %s: %s", path,
+                       sqlite3_errmsg(db));
 }
 
 static int check_path(const char *path, int access_mode, struct problem *problem)
@@ -206,7 +209,9 @@ static int check_before_writing(const char *path, sqlite3 *db, struct problem *p
         return create(path, db, problem);
     if (header.write_format == FORMAT_WAL)
         return check_as_reader(path, problem);
-    return check_header(path, &header, problem);
+
+    int error = check_header(path, &header, problem);
+    return error < 0 ? error : check_contents(path, db, problem);
 }
 
 static int open_writer(const char *path, sqlite3 **db, struct problem *problem)

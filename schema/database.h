@@ -4,6 +4,7 @@
  * A file is Warpline's if it has this application_id, and its user_version is the number of
  * migrations that it has been through. Both are checked before anything is written, so a wrong
  * path harms nothing. Every function returns 0 or -errno, with one line in `problem`.
+ * -EUCLEAN means that the file is Warpline's, and corrupt.
  */
 #pragma once
 

@@ -17,8 +17,13 @@ CREATE TABLE process_rows (
     heard_ns INTEGER NOT NULL, -- when its last batch was sealed
     ended_ns INTEGER,
     last_batch INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (uid, token)
+    used_ns INTEGER NOT NULL DEFAULT 0, -- no rollup of it is later
+    names INTEGER NOT NULL DEFAULT 0,   -- the symbols that it added, and their size
+    name_bytes INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (uid, token, container)
 );
+
+CREATE INDEX process_rows_by_end ON process_rows (max(ended_ns, used_ns));
 
 CREATE TABLE gpu_rows (
     gpu INTEGER PRIMARY KEY,
@@ -63,14 +68,17 @@ INSERT INTO words VALUES
     ('UmEventKind', 3, 'remote_map');
 
 -- What repeats from row to row. Only symbols are unique: the rest may hold a value under two ids.
+-- No row that refers to one starts after its used_ns.
 
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY,
+    used_ns INTEGER NOT NULL,
     value TEXT NOT NULL
 );
 
 CREATE TABLE symbols (
     id INTEGER PRIMARY KEY,
+    used_ns INTEGER NOT NULL,
     short_name TEXT NOT NULL,
     name TEXT NOT NULL,
     mangled_name TEXT NOT NULL UNIQUE
@@ -78,6 +86,7 @@ CREATE TABLE symbols (
 
 CREATE TABLE shapes (
     id INTEGER PRIMARY KEY,
+    used_ns INTEGER NOT NULL,
     symbol INTEGER NOT NULL,
     grid_x INTEGER NOT NULL,
     grid_y INTEGER NOT NULL,
@@ -92,6 +101,7 @@ CREATE TABLE shapes (
 
 CREATE TABLE origins (
     id INTEGER PRIMARY KEY,
+    used_ns INTEGER NOT NULL,
     process_id INTEGER NOT NULL,
     gpu INTEGER,
     context INTEGER NOT NULL,
@@ -102,6 +112,7 @@ CREATE TABLE origins (
 
 CREATE TABLE callers (
     id INTEGER PRIMARY KEY,
+    used_ns INTEGER NOT NULL,
     process_id INTEGER NOT NULL,
     thread_id INTEGER NOT NULL,
     api INTEGER NOT NULL,
@@ -109,6 +120,12 @@ CREATE TABLE callers (
     name INTEGER NOT NULL,          -- texts
     versioned_name INTEGER NOT NULL -- texts
 );
+
+CREATE INDEX texts_by_use ON texts (used_ns);
+CREATE INDEX symbols_by_use ON symbols (used_ns);
+CREATE INDEX shapes_by_use ON shapes (used_ns);
+CREATE INDEX origins_by_use ON origins (used_ns);
+CREATE INDEX callers_by_use ON callers (used_ns);
 
 -- The detail. Each table opens with the same three columns: the start, an owner that belongs to one
 -- process, and the serial number of the row among that process's rows in the table.
@@ -228,6 +245,8 @@ CREATE TABLE release_rows (
     PRIMARY KEY (process_id, address, time_ns)
 ) WITHOUT ROWID;
 
+CREATE INDEX release_rows_by_time ON release_rows (time_ns);
+
 CREATE TABLE api_call_rows (
     start_ns INTEGER NOT NULL,
     caller INTEGER NOT NULL,
@@ -248,6 +267,49 @@ CREATE TABLE nvtx_range_rows (
     name INTEGER,   -- texts
     domain INTEGER, -- texts
     PRIMARY KEY (start_ns, process_id, range_id, serial)
+) WITHOUT ROWID;
+
+-- The history, which outlives the detail. An unknown GPU is -1, since a key cannot be NULL.
+
+CREATE TABLE kernel_stat_rows (
+    minute_ns INTEGER NOT NULL,
+    process_id INTEGER NOT NULL,
+    gpu INTEGER NOT NULL,
+    symbol INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    total_ns INTEGER NOT NULL,
+    min_ns INTEGER NOT NULL,
+    max_ns INTEGER NOT NULL,
+    PRIMARY KEY (minute_ns, process_id, gpu, symbol)
+) WITHOUT ROWID;
+
+CREATE TABLE gpu_usage_rows (
+    second_ns INTEGER NOT NULL,
+    process_id INTEGER NOT NULL,
+    gpu INTEGER NOT NULL,
+    busy_ns INTEGER NOT NULL,
+    carried_ns INTEGER NOT NULL, -- how far into the second work from earlier ones ran
+    kernels INTEGER NOT NULL,
+    h2d_bytes INTEGER NOT NULL,
+    d2h_bytes INTEGER NOT NULL,
+    d2d_bytes INTEGER NOT NULL,
+    p2p_bytes INTEGER NOT NULL,
+    h2h_bytes INTEGER NOT NULL,
+    PRIMARY KEY (second_ns, process_id, gpu)
+) WITHOUT ROWID;
+
+CREATE TABLE gpu_sample_rows (
+    time_ns INTEGER NOT NULL,
+    gpu INTEGER NOT NULL,
+    gpu_percent INTEGER,
+    memory_percent INTEGER,
+    sm_mhz INTEGER,
+    memory_mhz INTEGER,
+    power_mw INTEGER,
+    temperature_c INTEGER,
+    memory_used_bytes INTEGER,
+    throttle_bits INTEGER,
+    PRIMARY KEY (time_ns, gpu)
 ) WITHOUT ROWID;
 
 -- What is known about the trace itself.
@@ -275,6 +337,11 @@ CREATE TABLE diagnostic_rows (
     message TEXT NOT NULL
 );
 
+CREATE INDEX level_change_rows_by_process ON level_change_rows (process_id);
+CREATE INDEX level_change_rows_by_time ON level_change_rows (time_ns);
+CREATE INDEX diagnostic_rows_by_process ON diagnostic_rows (process_id);
+CREATE INDEX diagnostic_rows_by_time ON diagnostic_rows (time_ns);
+
 CREATE TABLE loss_rows (
     process_id INTEGER NOT NULL,
     cause INTEGER NOT NULL,
@@ -289,9 +356,10 @@ CREATE INDEX loss_rows_by_kind ON loss_rows (process_id, category, cause, end_ns
 CREATE TABLE tally_rows (
     process_id INTEGER NOT NULL,
     category INTEGER NOT NULL,
-    produced INTEGER NOT NULL,
-    written INTEGER NOT NULL, -- also the next row's serial number
+    produced INTEGER NOT NULL DEFAULT 0,
+    written INTEGER NOT NULL DEFAULT 0, -- also the next row's serial number
     evicted INTEGER NOT NULL DEFAULT 0,
+    withheld INTEGER NOT NULL DEFAULT 0, -- given a number, then lost for want of room in the WAL
     PRIMARY KEY (process_id, category)
 ) WITHOUT ROWID;
 
@@ -301,3 +369,17 @@ CREATE TABLE coverage_rows (
     newest_ns INTEGER NOT NULL,
     max_duration_ns INTEGER NOT NULL
 );
+
+-- The bytes of the file that each account of collectord/space.h takes.
+CREATE TABLE space_rows (
+    account INTEGER PRIMARY KEY,
+    bytes INTEGER NOT NULL
+);
+
+CREATE TRIGGER forget_process AFTER DELETE ON process_rows BEGIN
+    DELETE FROM recent_launch_rows WHERE process_id = old.id;
+    DELETE FROM level_change_rows WHERE process_id = old.id;
+    DELETE FROM diagnostic_rows WHERE process_id = old.id;
+    DELETE FROM loss_rows WHERE process_id = old.id;
+    DELETE FROM tally_rows WHERE process_id = old.id;
+END;

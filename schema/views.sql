@@ -154,6 +154,35 @@ CREATE VIEW recent_launches AS SELECT
 FROM recent_launch_rows r
 CROSS JOIN symbols n ON n.id = r.symbol;
 
+CREATE VIEW kernel_stats AS SELECT
+    r.minute_ns, r.process_id, nullif(r.gpu, -1) AS gpu, n.name,
+    r.calls, r.total_ns, r.min_ns, r.max_ns, n.short_name, n.mangled_name
+FROM kernel_stat_rows r
+CROSS JOIN symbols n ON n.id = r.symbol;
+
+CREATE VIEW gpu_usage AS SELECT
+    second_ns, process_id, nullif(gpu, -1) AS gpu, busy_ns, kernels,
+    h2d_bytes, d2h_bytes, d2d_bytes, p2p_bytes, h2h_bytes
+FROM gpu_usage_rows;
+
+CREATE VIEW gpu_samples AS SELECT
+    gpu, time_ns, gpu_percent, memory_percent, sm_mhz, memory_mhz, power_mw, temperature_c,
+    memory_used_bytes,
+    CASE WHEN throttle_bits NOT NULL THEN ltrim(
+        CASE WHEN throttle_bits & 1 THEN ',idle' ELSE '' END ||
+        CASE WHEN throttle_bits & 2 THEN ',application_clocks' ELSE '' END ||
+        CASE WHEN throttle_bits & 4 THEN ',sw_power_cap' ELSE '' END ||
+        CASE WHEN throttle_bits & 8 THEN ',hw_slowdown' ELSE '' END ||
+        CASE WHEN throttle_bits & 16 THEN ',sync_boost' ELSE '' END ||
+        CASE WHEN throttle_bits & 32 THEN ',sw_thermal' ELSE '' END ||
+        CASE WHEN throttle_bits & 64 THEN ',hw_thermal' ELSE '' END ||
+        CASE WHEN throttle_bits & 128 THEN ',hw_power_brake' ELSE '' END ||
+        CASE WHEN throttle_bits & 256 THEN ',display_clocks' ELSE '' END ||
+        CASE WHEN throttle_bits & ~511 THEN ',unknown' ELSE '' END, ',')
+    END AS throttle_reasons,
+    throttle_bits
+FROM gpu_sample_rows;
+
 -- A cut is read from the process's state, so the two cannot disagree.
 CREATE VIEW losses AS SELECT
     r.process_id,
@@ -167,7 +196,7 @@ SELECT id, 'cut', NULL, NULL, min(heard_ns, ended_ns), ended_ns
 FROM process_rows WHERE state = 'cut';
 
 CREATE VIEW record_counts AS SELECT
-    r.process_id, w.word AS category, r.produced, r.written - r.evicted AS stored,
+    r.process_id, w.word AS category, r.produced, r.written - r.withheld - r.evicted AS stored,
     (SELECT CAST(total(records) AS INTEGER) FROM loss_rows
      WHERE process_id = r.process_id AND category = r.category) AS lost,
     r.evicted
@@ -181,6 +210,18 @@ CREATE VIEW coverage AS SELECT
         AS max_duration_ns
 FROM coverage_rows r
 CROSS JOIN words w ON w.enum = 'Category' AND w.code = r.category
-WHERE r.oldest_ns <= r.newest_ns;
+WHERE r.oldest_ns <= r.newest_ns
+UNION ALL
+SELECT 'kernel_stats', (SELECT min(minute_ns) FROM kernel_stat_rows),
+    (SELECT max(minute_ns) FROM kernel_stat_rows) + 60000000000, 60000000000
+WHERE EXISTS (SELECT 1 FROM kernel_stat_rows)
+UNION ALL
+SELECT 'gpu_usage', (SELECT min(second_ns) FROM gpu_usage_rows),
+    (SELECT max(second_ns) FROM gpu_usage_rows) + 1000000000, 1000000000
+WHERE EXISTS (SELECT 1 FROM gpu_usage_rows)
+UNION ALL
+SELECT 'gpu_samples', (SELECT min(time_ns) FROM gpu_sample_rows),
+    (SELECT max(time_ns) FROM gpu_sample_rows), 0
+WHERE EXISTS (SELECT 1 FROM gpu_sample_rows);
 
 CREATE VIEW diagnostics AS SELECT process_id, time_ns, message FROM diagnostic_rows;

@@ -25,7 +25,7 @@ static void staged_rows_go_in_by_time(UNUSED void **state)
 
             memcpy(stage_push(stage), row, sizeof(row));
         }
-        stage_flush(stage);
+        stage_flush(stage, NULL);
         assert_int_equal(sql_commit(sql, &problem), 0);
         assert_int_equal(query_integer(db, "SELECT count(DISTINCT signed) FROM t"), count);
         assert_int_equal(query_integer(db, "SELECT count(optional) FROM t"), count / 2);

@@ -76,7 +76,7 @@ static void a_token_names_a_process_only_for_its_own_uid(UNUSED void **state)
     sqlite3 *db;
 
     sem_init(&woken, 0, 0);
-    assert_int_equal(store_open("t.db", &store, &problem), 0);
+    assert_int_equal(store_open(&(struct config){.db_path = "t.db"}, &store, &problem), 0);
     assert_int_equal(writer_start(store, mailbox, &writer, &problem), 0);
 
     struct session *owner = greet(mailbox, 1000, &committed[0]);
