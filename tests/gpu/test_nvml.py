@@ -46,7 +46,7 @@ def test_samples_agree_with_nvidia_smi_and_with_the_job(idle_collector, gpu):
     assert 5_000 <= seen("power_mw")[-1] <= 2_000_000
     assert abs(seen("temperature_c")[-1] - int(smi["temperature.gpu"])) <= 15
     assert 10 * MIB <= seen("memory_used_bytes")[-1] <= int(smi["memory.total"]) * MIB
-    assert seen("throttle_reasons")[-1] < 1 << 16
+    assert seen("throttle_bits")[-1] < 1 << 16
     facts = status(collector)
     assert (facts["nvml"], facts["notes"]) == ("sampling", "")
 
