@@ -1,28 +1,108 @@
 #include "collectord/symbol.h"
 
 #include <setjmp.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/demangle.h>
 
-struct output {
-    jmp_buf overflow;
-    size_t size;
-    char text[DEMANGLED_MAX_SIZE];
+#define OVERRUN_SIGNAL SIGVTALRM
+
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+enum outcome {
+    OUTCOME_DONE,
+    OUTCOME_INVALID,
+    OUTCOME_TOO_LONG,
+    OUTCOME_TOO_SLOW
 };
 
-/* A short name can expand exponentially. The demangler holds no heap here, so we may jump out. */
+struct output {
+    char *text;
+    size_t size, capacity;
+};
+
+/* A short name can take exponential room or time. The demangler holds no heap, so we jump out. */
+static _Thread_local sigjmp_buf way_out;
+static _Thread_local volatile sig_atomic_t inside;
+
+static _Thread_local struct {
+    int64_t second;
+    int count;
+} overruns;
+
+static void on_overrun(UNUSED int number)
+{
+    if (inside)
+        siglongjmp(way_out, OUTCOME_TOO_SLOW);
+}
+
 static void append(const char *piece, size_t size, void *context)
 {
     struct output *output = context;
 
-    if (size > sizeof(output->text) - output->size)
-        longjmp(output->overflow, 1);
+    if (size > output->capacity - output->size)
+        siglongjmp(way_out, OUTCOME_TOO_LONG);
     memcpy(output->text + output->size, piece, size);
     output->size += size;
+}
+
+static enum outcome run_demangler(const char *mangled, struct output *output)
+{
+    switch (sigsetjmp(way_out, true)) {
+    case OUTCOME_TOO_LONG:
+        return OUTCOME_TOO_LONG;
+    case OUTCOME_TOO_SLOW:
+        return OUTCOME_TOO_SLOW;
+    default:
+        inside = true;
+        return cplus_demangle_v3_callback(mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                          append, output)
+                   ? OUTCOME_DONE
+                   : OUTCOME_INVALID;
+    }
+}
+
+/* It counts this thread's CPU time, so a busy node does not set it off. */
+static bool start_alarm(timer_t *alarm)
+{
+    const struct timespec limit = {.tv_nsec = DEMANGLE_MAX_NS};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = OVERRUN_SIGNAL};
+    sigset_t signals;
+
+    event.sigev_notify_thread_id = gettid();
+    sigemptyset(&signals);
+    sigaddset(&signals, OVERRUN_SIGNAL);
+    sigaction(OVERRUN_SIGNAL, &(struct sigaction){.sa_handler = on_overrun}, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, alarm) < 0)
+        return false;
+    timer_settime(*alarm, 0, &(struct itimerspec){limit, limit}, NULL);
+    return true;
+}
+
+static enum outcome demangle(const char *mangled, struct output *output)
+{
+    int64_t second = monotonic_ns() / NS_PER_S;
+    timer_t alarm;
+
+    if (second != overruns.second)
+        overruns.count = 0;
+    overruns.second = second;
+    if (overruns.count >= OVERRUNS_MAX_PER_S || !start_alarm(&alarm))
+        return OUTCOME_TOO_SLOW;
+
+    enum outcome outcome = run_demangler(mangled, output);
+    inside = false;
+    timer_delete(alarm);
+    overruns.count += outcome == OUTCOME_TOO_SLOW;
+    return outcome;
 }
 
 static bool can_demangle(const char *mangled)
@@ -32,17 +112,12 @@ static bool can_demangle(const char *mangled)
 
 char *symbol_demangle(const char *mangled)
 {
-    struct output output;
+    char text[DEMANGLED_MAX_SIZE];
+    struct output output = {.text = text, .capacity = sizeof(text)};
 
-    output.size = 0;
-    if (!can_demangle(mangled))
+    if (!can_demangle(mangled) || demangle(mangled, &output) != OUTCOME_DONE)
         return NULL;
-    if (setjmp(output.overflow) != 0)
-        return NULL;
-    if (!cplus_demangle_v3_callback(mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-                                    append, &output))
-        return NULL;
-    return strndup(output.text, output.size);
+    return strndup(text, output.size);
 }
 
 /* The part of a name that leads to the function's own identifier, or NULL. */
@@ -63,9 +138,11 @@ static const struct demangle_component *inner_part(const struct demangle_compone
 
 char *symbol_short_name(const char *mangled)
 {
+    struct output no_room = {.text = (char[1]){0}};
     void *memory = NULL;
 
-    if (!can_demangle(mangled))
+    /* The parser below holds heap and cannot be cut short, so first see that parsing is quick. */
+    if (!can_demangle(mangled) || demangle(mangled, &no_room) == OUTCOME_TOO_SLOW)
         return NULL;
 
     const struct demangle_component *part =

@@ -14,6 +14,11 @@
 #define MANGLED_MAX_SIZE (8 * KIB)
 #define DEMANGLED_MAX_SIZE (256 * KIB)
 
+/* CPU time for one name. After so many have run past it, none is tried for the rest of the second.
+ */
+#define DEMANGLE_MAX_NS (20 * NS_PER_MS)
+#define OVERRUNS_MAX_PER_S 8
+
 /*
  * Both return a string to free. NULL means that the name stands as it is: it is not C++, or it is
  * past a limit above.

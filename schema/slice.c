@@ -15,11 +15,16 @@
 #define TABLE_MAX_COLUMNS 32
 #define SEEN_SLOTS 4096
 
+/* Rows that are looked up may be shared, and when someone else last used one is their business. */
+#define LAST_USE_COLUMN "used_ns"
+#define FOREVER_NS (INT64_C(1) << 62)
+
 /* A step of the plan at work. Its query gives a row, and in a scan its key and a verdict too. */
 struct cursor {
     const struct slice_step *step;
     sqlite3_stmt *query;
     int key_size, columns;
+    uint32_t masked; /* a bit for each column that is given as FOREVER_NS */
     struct cursor *targets[TABLE_MAX_COLUMNS];
     int64_t *seen; /* ids lately looked up, plus 1. The file ignores a repeat. */
     sqlite3_str *types, *numbers, *bytes;
@@ -116,9 +121,15 @@ static int find_targets(struct reader *reader, struct cursor *cursor, int extra_
     cursor->columns = sqlite3_column_count(cursor->query) - extra_columns;
     if (cursor->columns > TABLE_MAX_COLUMNS)
         return problem_set(reader->problem, -E2BIG, "%s is too wide", cursor->step->table);
-    for (int i = 0; i < cursor->columns; i++)
-        cursor->targets[i] =
-            cursor_of(reader, slice_plan_find_target(sqlite3_column_name(cursor->query, i)));
+    for (int i = 0; i < cursor->columns; i++) {
+        const char *name = sqlite3_column_name(cursor->query, i);
+
+        if (!name)
+            return fail_for_memory(reader);
+        cursor->targets[i] = cursor_of(reader, slice_plan_find_target(name));
+        if (cursor->step->action == SLICE_LOOKUP && strcmp(name, LAST_USE_COLUMN) == 0)
+            cursor->masked |= 1U << i;
+    }
     return 0;
 }
 
@@ -139,7 +150,8 @@ static void gather_value(struct reader *reader, struct cursor *cursor, int colum
     int64_t number = 0;
 
     if (type == SQLITE_INTEGER) {
-        number = sqlite3_column_int64(cursor->query, column);
+        number =
+            cursor->masked >> column & 1 ? FOREVER_NS : sqlite3_column_int64(cursor->query, column);
     } else if (type == SQLITE_FLOAT) {
         double real = sqlite3_column_double(cursor->query, column);
 

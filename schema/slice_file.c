@@ -9,8 +9,8 @@
 #include "slice_finish.sql.h"
 
 /* A file that fails is thrown away, so it needs no journal. */
-static const char settings[] = "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL;"
-                               "PRAGMA journal_mode = OFF; PRAGMA application_id = %d";
+static const char settings[] = "PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
+                               "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = %d";
 
 /* Nobody else has the file, and some network file systems refuse locks. */
 #define VFS_WITHOUT_LOCKS "unix-none"

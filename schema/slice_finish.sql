@@ -10,7 +10,7 @@ INSERT INTO totals SELECT
     min(start_ns), max(ifnull(end_ns, start_ns)), max(ifnull(duration_ns, 0))
 FROM timeline GROUP BY process_id, category;
 
-UPDATE tally_rows SET evicted = written - ifnull(
+UPDATE tally_rows SET evicted = written - withheld - ifnull(
     (SELECT records FROM totals
      WHERE process_id = tally_rows.process_id AND category = tally_rows.category), 0);
 

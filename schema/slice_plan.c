@@ -31,14 +31,15 @@ static const char find_tenures[] =
 #define OWNER(table, column, test) "(SELECT " test " FROM " table " WHERE id = r." column ")"
 #define OWN_WORK OWNER("origins", "origin", CHOSEN " AND " ON_GPU)
 #define ENDS_IN_TIME "start_ns + duration_ns >= :since"
+#define PERIOD_OF_SINCE(seconds) ":since - :since % (" #seconds " * 1000000000)"
 
 #define RUN(statement)                          \
     {                                           \
         .action = SLICE_RUN, .sql = (statement) \
     }
-#define SURVEY(name, first, last)                                              \
-    {                                                                          \
-        SLICE_SURVEY, name, CHOSEN " AND gpu NOTNULL AND " ON_GPU, first, last \
+#define SURVEY(name, first, last)                                           \
+    {                                                                       \
+        SLICE_SURVEY, name, CHOSEN " AND gpu >= 0 AND " ON_GPU, first, last \
     }
 #define COPY(name, test)                                     \
     {                                                        \
@@ -66,6 +67,7 @@ const struct slice_step slice_plan[] = {
     RUN(choose),
     SURVEY("origins", NULL, NULL),
     SURVEY("allocation_rows", NULL, ":until"),
+    SURVEY("gpu_usage_rows", PERIOD_OF_SINCE(1), ":until"),
     RUN(narrow_to_gpu),
     RUN(find_tenures),
 
@@ -93,6 +95,14 @@ const struct slice_step slice_plan[] = {
      NULL, ":until"},
     COPY("release_rows", CHOSEN " AND time_ns >= :since"),
 
+    {SLICE_COPY, "kernel_stat_rows", CHOSEN " AND " ON_GPU, PERIOD_OF_SINCE(60), ":until"},
+    {SLICE_COPY, "gpu_usage_rows", CHOSEN " AND " ON_GPU, PERIOD_OF_SINCE(1), ":until"},
+    {SLICE_COPY, "gpu_sample_rows",
+     "time_ns <= (SELECT reach_ns FROM tenures WHERE gpu = r.gpu AND started_ns <= r.time_ns "
+     "ORDER BY started_ns DESC LIMIT 1)",
+     "max(:since, (SELECT min(started_ns) FROM tenures))",
+     "min(:until, (SELECT max(reach_ns) FROM tenures))"},
+
     COPY("recent_launch_rows", CHOSEN),
     COPY("level_change_rows", CHOSEN),
     COPY("diagnostic_rows", CHOSEN),
@@ -109,6 +119,7 @@ const struct slice_step slice_plan[] = {
 
     REMAKE("words"),
     REMAKE("coverage_rows"),
+    REMAKE("space_rows"),
 };
 
 const size_t slice_plan_size = ARRAY_SIZE(slice_plan);

@@ -16,7 +16,7 @@ enum slice_action {
     SLICE_SURVEY, /* notes the process and GPU of each row for which `sql` holds */
     SLICE_COPY,   /* copies each row for which `sql` holds */
     SLICE_LOOKUP, /* copies a row when a copied row refers to it */
-    SLICE_REMAKE  /* the new file makes its own */
+    SLICE_REMAKE  /* the new file makes its own, or needs none */
 };
 
 struct slice_step {

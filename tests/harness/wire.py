@@ -10,6 +10,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from itertools import pairwise
 
 from harness.build import ROOT
@@ -67,14 +68,22 @@ def batch_frame(number, **fields):
     return frame(agent_pb.AgentMessage(batch=batch).SerializeToString())
 
 
+def connect(path):
+    connected = socket.socket(socket.AF_UNIX)
+    connected.connect(str(path))
+    return connected
+
+
 class Connection:
+    """`path` is collectord's socket, or a socket that is connected to it."""
+
     def __init__(self, path, opening, reply_type=agent_pb.CollectorMessage):
         self.reply_type = reply_type
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.connect(str(path))
+        self.socket = path if isinstance(path, socket.socket) else connect(path)
         self.socket.settimeout(TIMEOUT_S)
         self.replies = self.socket.makefile("rb")
-        self.socket.sendall(opening)
+        with suppress(BrokenPipeError, ConnectionResetError):  # a refusal is waiting
+            self.socket.sendall(opening)
 
     def __enter__(self):
         return self

@@ -1,4 +1,5 @@
-foreach name, suites : {'ingest': [], 'names': [], 'schema': [], 'writer': ['threads']}
+foreach name, suites : {'identity': [], 'slice': [],
+                        'ingest': [], 'names': [], 'schema': [], 'writer': ['threads']}
     program = executable('test_' + name, 'test_' + name + '.c', 'support.c',
                          dependencies: [collectord_dep, cmocka_dep])
     test('collectord ' + name, program, suite: ['collectord'] + suites)
