@@ -1,6 +1,7 @@
 """`warpline status`."""
 
 import csv
+import json
 import re
 import resource
 import subprocess
@@ -9,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.build import BUILD
+from harness.build import BUILD, WARPLINE
 from harness.cli import assert_refused, unprivileged, warpline
 from harness.service import status
 from harness.trace import wait_until
@@ -100,3 +101,9 @@ def test_a_corrupt_database_that_was_set_aside_is_named(collector, folder):
     assert facts["healthy"]
     assert "set aside" in facts["notes"]
     assert aside.name in facts["notes"]
+
+
+def test_the_collectord_of_run_has_no_cap(folder):
+    result = warpline("run", "--", WARPLINE, "status", "--format", "json", cwd=folder)
+    (facts,) = json.loads(result.stdout)
+    assert (facts["state"], facts["max_bytes"], facts["metrics"]) == ("writing", None, None)
