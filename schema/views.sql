@@ -1,7 +1,8 @@
 -- The public views. docs/views.md describes every column.
 --
--- They keep to SQLite 3.31. start_ns is always the stored column and every join is a CROSS JOIN,
--- which the planner may not reorder, so a condition on start_ns searches the key.
+-- They keep to SQLite 3.31. start_ns is always the stored column, and the join to a row's owner is a
+-- CROSS JOIN, which the planner may not reorder, so a condition on start_ns searches the key. Names
+-- come by LEFT JOIN: SQLite leaves that out if a query does not use it and is not an aggregate.
 
 CREATE VIEW processes AS SELECT
     id AS process_id, host, pid, uid, command, job, rank, container, started_ns, ended_ns, state,
@@ -23,8 +24,8 @@ CREATE VIEW kernels AS SELECT
     s.registers, s.static_shared_bytes, s.dynamic_shared_bytes
 FROM kernel_rows r
 CROSS JOIN origins o ON o.id = r.origin
-CROSS JOIN shapes s ON s.id = r.shape
-CROSS JOIN symbols n ON n.id = s.symbol;
+LEFT JOIN shapes s ON s.id = r.shape
+LEFT JOIN symbols n ON n.id = s.symbol;
 
 CREATE VIEW memcpys AS SELECT
     o.process_id, o.gpu, o.context, o.stream,
