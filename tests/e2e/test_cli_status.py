@@ -14,7 +14,7 @@ from harness.build import BUILD, WARPLINE
 from harness.cli import assert_refused, unprivileged, warpline
 from harness.service import status
 from harness.trace import wait_until
-from harness.wire import T0, Agent, kernels
+from harness.wire import T0, Agent, agent_pb, frame, kernels
 
 pytestmark = pytest.mark.sanitized
 
@@ -107,3 +107,20 @@ def test_the_collectord_of_run_has_no_cap(folder):
     result = warpline("run", "--", WARPLINE, "status", "--format", "json", cwd=folder)
     (facts,) = json.loads(result.stdout)
     assert (facts["state"], facts["max_bytes"], facts["metrics"]) == ("writing", None, None)
+
+
+def test_shedding_is_told_and_passes_the_check(collector):
+    """The batches say that they are a nanosecond apart, so the writer falls ever behind."""
+    message = agent_pb.AgentMessage(batch=kernels(range(T0, T0 + 30_000)))
+
+    def shed_under_more_load():
+        for _ in range(50):
+            message.batch.number += 1
+            message.batch.time_ns = T0 + message.batch.number
+            flood.socket.sendall(frame(message.SerializeToString()))
+        shown = table(collector)
+        return shown.stdout.startswith("Detail is being shed") and shown
+
+    with Agent(collector.socket) as flood:
+        assert wait_until(shed_under_more_load, "shedding", 120).returncode == 0
+    assert status(collector)["lost_shed"] > 0
