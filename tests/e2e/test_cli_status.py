@@ -9,12 +9,13 @@ import time
 from contextlib import closing
 
 import pytest
+from google.protobuf.wrappers_pb2 import BytesValue
 
 from harness.build import BUILD, WARPLINE
 from harness.cli import assert_refused, unprivileged, warpline
 from harness.service import status
 from harness.trace import wait_until
-from harness.wire import T0, Agent, agent_pb, frame, kernels
+from harness.wire import T0, Agent, agent_pb, batch_pb, frame, kernels
 
 pytestmark = pytest.mark.sanitized
 
@@ -111,13 +112,16 @@ def test_the_collectord_of_run_has_no_cap(folder):
 
 def test_shedding_is_told_and_passes_the_check(collector):
     """The batches say that they are a nanosecond apart, so the writer falls ever behind."""
-    message = agent_pb.AgentMessage(batch=kernels(range(T0, T0 + 30_000)))
+    rows = batch_pb.Batch(**kernels(range(T0, T0 + 30_000))).SerializeToString()
+    tag = agent_pb.AgentMessage(batch={}).SerializeToString()[:1]
 
     def shed_under_more_load():
         for _ in range(50):
-            message.batch.number += 1
-            message.batch.time_ns = T0 + message.batch.number
-            flood.socket.sendall(frame(message.SerializeToString()))
+            flood.number += 1
+            head = batch_pb.Batch(number=flood.number, time_ns=T0 + flood.number)
+            # Packing the rows each time would be slower than the writer. This only adds a length.
+            sized = BytesValue(value=head.SerializeToString() + rows).SerializeToString()[1:]
+            flood.socket.sendall(frame(tag + sized))
         shown = table(collector)
         return shown.stdout.startswith("Detail is being shed") and shown
 
