@@ -86,6 +86,16 @@ static sqlite3_stmt *prepare(struct sql *sql, const char *text)
     return prepared;
 }
 
+/* Nearly every text is, and then needs neither cleaning nor a copy. */
+static bool is_ascii(const uint8_t *bytes, size_t size)
+{
+    uint8_t seen = 0;
+
+    for (size_t i = 0; i < size; i++)
+        seen |= bytes[i];
+    return size > 0 && seen < 0x80 && !memchr(bytes, '\0', size);
+}
+
 static int bind(sqlite3_stmt *statement, int position, const struct sql_value *value)
 {
     char *text;
@@ -96,6 +106,9 @@ static int bind(sqlite3_stmt *statement, int position, const struct sql_value *v
     case SQLITE_BLOB:
         return sqlite3_bind_blob64(statement, position, value->bytes, value->size, SQLITE_STATIC);
     case SQLITE_TEXT:
+        if (is_ascii(value->bytes, value->size))
+            return sqlite3_bind_text(statement, position, value->bytes, (int)value->size,
+                                     SQLITE_STATIC);
         text = text_clean(value->bytes, value->size);
         return text ? sqlite3_bind_text(statement, position, text, -1, free) : SQLITE_NOMEM;
     default:

@@ -31,9 +31,9 @@ def numbered(number, rows=ROWS):
 
 
 def assert_holds_batches(collector, count, rows=ROWS):
-    assert collector.rows("SELECT count(*), count(DISTINCT start_ns), max(start_ns) FROM kernels") == [
-        (count * rows, count * rows, START + (count + 1) * rows - 1)
-    ]
+    assert collector.rows(
+        "SELECT count(*), count(DISTINCT start_ns), max(start_ns) FROM kernels"
+    ) == [(count * rows, count * rows, START + (count + 1) * rows - 1)]
     assert_rollups_count(collector, count * rows)
 
 

@@ -47,7 +47,9 @@ def random_batch(rng):
 
 def usage_of_detail(collector):
     usage = defaultdict(lambda: [0] * 7)
-    work = " UNION ALL ".join(f"SELECT start_ns, end_ns, process_id, gpu FROM {v}" for v in WORK_VIEWS)
+    work = " UNION ALL ".join(
+        f"SELECT start_ns, end_ns, process_id, gpu FROM {v}" for v in WORK_VIEWS
+    )
     reach = defaultdict(int)
     for start, end, *owner in collector.rows(work + " ORDER BY 1"):
         usage[(start - start % SECOND, *owner)][0] += 0
