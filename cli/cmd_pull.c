@@ -94,7 +94,7 @@ static int fetch(const struct options *options, struct slice_totals *totals,
 
 static int pull_main(const struct options *options)
 {
-    struct slice_totals totals;
+    struct slice_totals totals = {0};
     struct problem problem;
 
     if (output_file_check(options->output, &problem) < 0 ||

@@ -35,18 +35,18 @@ struct channel {
     size_t size, capacity;
 };
 
-static bool set_capacity(struct channel *channel, size_t capacity)
+/* Without memory, nothing changes. */
+static void set_capacity(struct channel *channel, size_t capacity)
 {
     uint8_t *buffer = capacity ? realloc(channel->unfinished, capacity) : NULL;
 
     if (capacity == 0)
         free(channel->unfinished);
     else if (!buffer)
-        return false;
+        return;
     *channel->terms.held += capacity - channel->capacity;
     channel->unfinished = buffer;
     channel->capacity = capacity;
-    return true;
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -173,8 +173,9 @@ static void take(struct channel *channel, const uint8_t *bytes, size_t count)
 {
     struct problem fault;
 
-    if (channel->capacity - channel->size < count &&
-        !set_capacity(channel, channel->size + channel->size / 2 + count)) {
+    if (channel->capacity - channel->size < count)
+        set_capacity(channel, channel->size + channel->size / 2 + count);
+    if (!channel->unfinished || channel->capacity - channel->size < count) {
         problem_set(&fault, 0, "collectord is out of memory");
         channel->handler->end(channel->owner, -ENOMEM, &fault);
         return;

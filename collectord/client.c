@@ -187,6 +187,7 @@ static struct client *find_largest(const struct clients *clients, const struct a
 
     TAILQ_FOREACH(client, &clients->all, link)
     {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow TAILQ_REMOVE */
         if (client->account == account &&
             (!largest || channel_held(client->channel) > channel_held(largest->channel)))
             largest = client;

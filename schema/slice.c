@@ -355,29 +355,31 @@ static int check_chosen(struct reader *reader)
     return error;
 }
 
-static int take_step(struct reader *reader, struct cursor *cursor)
+static int take_step(struct reader *reader, const struct slice_step *step)
 {
-    if (cursor->step->action == SLICE_RUN) {
-        int error = run(reader, cursor->step->sql, NULL);
+    if (step->action == SLICE_RUN) {
+        int error = run(reader, step->sql, NULL);
 
         return error < 0 ? error : check_chosen(reader);
     }
-    return cursor->step->sql ? scan(reader, cursor) : 0;
+    return step->sql ? scan(reader, cursor_of(reader, step)) : 0;
 }
 
 static int reader_init(struct reader *reader)
 {
-    if (sqlite3_exec(reader->db, slice_plan_scratch, NULL, NULL, NULL) != SQLITE_OK)
-        return fail(reader);
-
-    int error = prepare(reader, &reader->note_use, "INSERT OR IGNORE INTO used VALUES (?, ?)");
-    for (size_t i = 0; error == 0 && i < slice_plan_size; i++) {
+    for (size_t i = 0; i < slice_plan_size; i++) {
         reader->cursors[i] = (struct cursor){
             .step = &slice_plan[i],
             .types = sqlite3_str_new(NULL),
             .numbers = sqlite3_str_new(NULL),
             .bytes = sqlite3_str_new(NULL),
         };
+    }
+    if (sqlite3_exec(reader->db, slice_plan_scratch, NULL, NULL, NULL) != SQLITE_OK)
+        return fail(reader);
+
+    int error = prepare(reader, &reader->note_use, "INSERT OR IGNORE INTO used VALUES (?, ?)");
+    for (size_t i = 0; error == 0 && i < slice_plan_size; i++) {
         if (slice_plan[i].action == SLICE_LOOKUP)
             error = prepare_lookup(reader, &reader->cursors[i]);
     }
@@ -404,7 +406,7 @@ int slice_read(sqlite3 *db, const struct slice_filter *filter, slice_sink *sink,
 
     int error = reader_init(&reader);
     for (size_t i = 0; error == 0 && i < slice_plan_size; i++)
-        error = take_step(&reader, &reader.cursors[i]);
+        error = take_step(&reader, &slice_plan[i]);
     for (size_t i = 0; i < slice_plan_size; i++)
         cursor_clear(&reader.cursors[i]);
     sqlite3_finalize(reader.note_use);

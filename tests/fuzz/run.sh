@@ -23,5 +23,7 @@ setarch -R true 2>/dev/null && launcher=(setarch -R)
 
 ulimit -s 262144 # SYMBOL_STACK_SIZE, in KiB
 cd "$scratch"
+# Leaks are looked for once, at the end: the store keeps memory from one input to the next.
 "${launcher[@]}" "$build/tests/fuzz/fuzz_ingest" -seed=1 -runs=30000 -max_total_time=15 -timeout=20 \
-    -max_len=8192 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/" "$@" corpus
+    -max_len=8192 -detect_leaks=0 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+    -artifact_prefix="$build/" "$@" corpus
