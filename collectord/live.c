@@ -80,7 +80,7 @@ static int try_open(const char *path, uint64_t max_size, struct live **result,
                     struct problem *problem)
 {
     struct live *live = *result = calloc(1, sizeof(*live));
-    sqlite3 *db;
+    sqlite3 *db = NULL;
 
     if (!live)
         return problem_set(problem, -ENOMEM, "out of memory");
