@@ -120,6 +120,7 @@ static void add_facts(struct report *report, const struct snapshot *snapshot)
     add_count(report, "connections", snapshot->clients.connections);
     add_count(report, "agents", snapshot->clients.agents);
     add_count(report, "refused", snapshot->clients.refused);
+    add_count(report, "received_bytes", snapshot->clients.bytes_received);
     add_count(report, "stalled_processes", snapshot->store.stalled_processes);
     add_store(report, snapshot);
     add_text(report, "nvml", nvml_word(&snapshot->sampler));

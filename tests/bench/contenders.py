@@ -1,14 +1,13 @@
 """The tracers that are compared. Each wraps a command, and can then count its trace's kernels."""
 
-import json
 import re
-import subprocess
 from pathlib import Path
 
 from gpu import machine
 from gpu.jobs import injected, job_env
-from harness.build import AGENT, BUILD, WARPLINE
+from harness.build import AGENT, BUILD
 from harness.collector import Collector
+from harness.service import status
 from harness.trace import Trace
 
 FLOOR = BUILD / "tests/bench/libfloor.so"
@@ -62,9 +61,7 @@ class Warpline(NoTracer):
         """Records, kernels, and bytes on the wire, so far."""
         self.collector.sync()
         query = "SELECT sum(produced), sum(produced * (category = 'kernel')) FROM record_counts"
-        command = [WARPLINE, "status", "--socket", self.collector.socket, "--format", "json"]
-        status = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-        return *self.collector.rows(query)[0], status["bytes_received"]
+        return *self.collector.rows(query)[0], status(self.collector)["received_bytes"]
 
     def close(self):
         if self.collector:

@@ -12,6 +12,7 @@ from harness.trace import Trace
 
 CASES = BUILD / "tests/gpu/cases"
 DEMO = BUILD / "tests/gpu/demo"
+EXITS = BUILD / "tests/gpu/exits"
 LIBRARIES = BUILD / "tests/gpu/libraries"
 LIVES = BUILD / "tests/gpu/lives"
 WORKLOADS = Path(__file__).parent / "workloads"

@@ -31,23 +31,6 @@ static void launch(void (*kernel)(), int count, cudaStream_t stream = nullptr)
         kernel<<<1, 1, 0, stream>>>();
 }
 
-/* Eight threads launch for good, errors or not, while the main thread or a ninth exits. */
-static void exit_race(int status)
-{
-    launch(before, 1);
-    finish();
-    for (int i = 0; i < 8; i++) {
-        std::thread([stream = new_stream()] {
-            for (;;)
-                launch(during, 1, stream);
-        }).detach();
-    }
-    usleep(1000 * (5 + status % 20));
-    if (status % 2)
-        std::thread([status] { exit(status); }).join();
-    exit(status);
-}
-
 static void exit_running(int)
 {
     launch(before, 10);
@@ -155,7 +138,6 @@ static const struct {
     const char *name;
     void (*run)(int number);
 } lives[] = {
-    {"exit_race", exit_race},
     {"exit_running", exit_running},
     {"stuck", stuck},
     {"reset", reset},

@@ -1,3 +1,5 @@
+exits = executable('exits', 'exits.c', dependencies: [cuda_headers_dep, dl_dep, threads_dep])
+
 # The CUDA programs are slow to compile and need a GPU to run, so only `ninja gpu-programs` (or a
 # program's own path) builds them.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
@@ -18,7 +20,7 @@ link_flags = {
     'libraries': ['-lcublas', '-lcufft', '-Xlinker=-rpath=' + toolkit_libraries],
 }
 
-gpu_programs = []
+gpu_programs = [exits]
 foreach name, flags : link_flags
     gpu_programs += custom_target(name,
                                   input: name + '.cu',

@@ -6,25 +6,26 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from gpu import machine
-from gpu.jobs import LIVES, TIMEOUT_S, WORKLOADS, Job, injected
+from gpu.jobs import EXITS, LIVES, WORKLOADS, Job, injected
 from harness.trace import wait_until
 
-EXITS = 200
+EXIT_COUNT = 200
+EXIT_TIMEOUT_S = 20
 
 
 def test_exits_while_eight_threads_launch(collector):
     def exit_with(status):
-        command = [LIVES, "exit_race", str(status)]
-        return subprocess.run(command, env=injected(collector), timeout=TIMEOUT_S).returncode
+        command = [EXITS, str(status)]
+        return subprocess.run(command, env=injected(collector), timeout=EXIT_TIMEOUT_S).returncode
 
-    with ThreadPoolExecutor(8) as pool:
-        statuses = list(pool.map(exit_with, range(EXITS)))
-    assert statuses == list(range(EXITS))
+    with ThreadPoolExecutor(3) as pool:
+        statuses = list(pool.map(exit_with, range(EXIT_COUNT)))
+    assert statuses == list(range(EXIT_COUNT))
     collector.sync()
     job = Job(collector.db)
-    assert job.rows("SELECT state, count(*) FROM processes GROUP BY 1") == [("exited", EXITS)]
+    assert job.rows("SELECT state, count(*) FROM processes GROUP BY 1") == [("exited", EXIT_COUNT)]
     assert job.rows("SELECT * FROM record_counts WHERE produced != stored + lost") == []
-    assert job.value("SELECT count(*) FROM kernels WHERE short_name = 'before'") == EXITS
+    assert job.value("SELECT count(*) FROM kernels WHERE short_name = 'before'") == EXIT_COUNT
 
 
 def test_exit_with_a_kernel_running(traced):

@@ -11,7 +11,7 @@ from harness.build import WARPLINE
 from harness.trace import wait_until
 
 CHANGES = 100
-HOLD_S = 0.05  # some hundreds of replays at each level
+HOLD_S = 0.05  # some dozens of replays at each level
 LEVELS = ["standby", "gpu", "calls", "full"]
 
 
@@ -19,8 +19,9 @@ LEVELS = ["standby", "gpu", "calls", "full"]
 def test_hundred_level_changes_under_graph_replay(collector, tmp_path):
     choose = random.Random(3).choice
     levels = ["standby"]
-    while len(levels) <= CHANGES or levels[-2:] != ["standby", "calls"]:
+    while len(levels) < CHANGES - 1 or levels[-1] == "standby":
         levels.append(choose([level for level in LEVELS if level != levels[-1]]))
+    levels += ["standby", "calls"]
 
     job = Job(collector.db)
     done = tmp_path / "done"

@@ -1,20 +1,37 @@
 """Over 30 million graph kernels at an even pace. SOAK_SECONDS makes it longer."""
 
 import os
+import time
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
 
 from gpu.jobs import LIVES, MIB, Job, injected
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "130"))
 WARM_UP = 5
 MINUTE = 60
+STEP_S = 10
 # The spread of CPU time between two minutes of the same work.
 CPU_NOISE = 1.05
+
+
+def cpu_by_thread(process):
+    """It tells the job's own cost and CUPTI's from the agent's."""
+    tasks = Path(f"/proc/{process.pid}/task").iterdir()
+    names = {task: f"{(task / 'comm').read_text().strip()} {task.name}" for task in tasks}
+    return Counter(
+        {name: int((task / "schedstat").read_text().split()[0]) for task, name in names.items()}
+    )
 
 
 def test_soak(collector):
     job = Job(collector.db)
     with job.running([LIVES, "soak", str(SECONDS)], injected(collector)) as process:
-        process.wait(2 * SECONDS)
+        uses = []
+        for _ in range(SECONDS // STEP_S):
+            uses.append(cpu_by_thread(process))
+            time.sleep(STEP_S)
     collector.sync()
 
     host, device = job.facts("host_bytes")[WARM_UP:], job.facts("device_bytes")[WARM_UP:]
@@ -24,6 +41,11 @@ def test_soak(collector):
     print(f"host memory {host[0] / MIB:.1f} to {host[-1] / MIB:.1f} MiB")
     print(f"device memory {device[0] / MIB:.1f} to {device[-1] / MIB:.1f} MiB")
     print(f"CPU in the first minute {first / 1e9:.2f} s, in the last {last / 1e9:.2f} s")
+
+    for thread in uses[-1]:
+        spent = [new[thread] - old[thread] for old, new in pairwise(uses)]
+        if sum(spent) > 1e7:
+            print(f"ms of {thread} in each {STEP_S} s:", *(round(ns / 1e6) for ns in spent))
 
     counts = job.rows("SELECT produced, lost FROM record_counts WHERE category = 'kernel'")
     assert counts == [(job.fact("kernels"), 0)]
