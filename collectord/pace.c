@@ -28,9 +28,11 @@ bool pace_is_too_fast(struct pace *pace, int64_t sealed_ns, int64_t now_ns, int6
     double rate = (double)pace->records / (double)(sealed_ns - pace->on_time_ns);
     if (rate * NS_PER_S < QUIET_RECORDS_PER_S)
         return false;
-    /* A short burst has a high rate, and no more behind it. So it counts only for what has come. */
-    double backlog = MIN(rate * (double)delay_ns, (double)pace->records);
-    if (patient)
-        return backlog > SHED_BACKLOG_RECORDS_PATIENT;
-    return backlog > SHED_BACKLOG_RECORDS || delay_ns > SHED_DELAY_NS;
+
+    /* A short burst has a high rate, and no more behind it. So enough must have come already. */
+    double backlog = rate * (double)delay_ns;
+    int64_t limit = patient ? SHED_BACKLOG_RECORDS_PATIENT : SHED_BACKLOG_RECORDS;
+    if (backlog > (double)limit && pace->records > (patient ? limit : limit / 2))
+        return true;
+    return !patient && delay_ns > SHED_DELAY_NS;
 }
