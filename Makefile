@@ -4,6 +4,7 @@
 BUILD ?= build
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
+BENCH_OPTIONS ?=
 # The distribution's own, which sees the Python packages that apt installs.
 PYTHON ?= /usr/bin/python3
 
@@ -14,7 +15,7 @@ PYTEST = WARPLINE_BUILD="$(BUILD)" $(PYTHON) -m pytest \
 build_if_gpu = if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query $(1) >/dev/null 2>&1; \
 	then ninja -C "$(BUILD)" $(1); fi
 
-.PHONY: all demo test test-gpu lint clean
+.PHONY: all demo test test-gpu bench lint clean
 
 all:
 	@packaging/install-packages.sh build
@@ -36,6 +37,11 @@ test-gpu: all
 	@$(call build_if_gpu,gpu-programs)
 	@packaging/install-packages.sh test
 	$(PYTEST) tests/gpu
+
+bench: all
+	@$(call build_if_gpu,bench-programs)
+	@packaging/install-packages.sh test
+	WARPLINE_BUILD="$(BUILD)" PYTHONPATH=tests $(PYTHON) -m bench.overhead $(BENCH_OPTIONS)
 
 lint: all
 	@packaging/install-packages.sh lint

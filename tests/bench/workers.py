@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 
 TIMEOUT_S = 300
+LOG_SHOWN = 2000
 
 
 class Worker:
@@ -28,7 +29,8 @@ class Worker:
 
     def _obituary(self):
         tracer = f"{type(self.contender).__name__} {self.contender.settings}"
-        return f"{tracer} ended with {self.process.wait(TIMEOUT_S)}:\n{self.log.read_text()}"
+        status = self.process.wait(TIMEOUT_S)
+        return f"{tracer} ended with {status}:\n{self.log.read_text()[:LOG_SHOWN]}"
 
     def await_ready(self):
         while True:

@@ -6,7 +6,7 @@ import sys
 import time
 
 from gpu import machine
-from gpu.jobs import WORKLOADS, Job, injected
+from gpu.jobs import CLOCK_SLACK_NS, WORKLOADS, Job, injected
 from harness.build import WARPLINE
 from harness.trace import wait_until
 
@@ -42,9 +42,13 @@ def test_hundred_level_changes_under_graph_replay(collector, tmp_path):
 
     assert job.fact("miscounted") == 0
     assert job.column("SELECT level FROM level_changes ORDER BY time_ns") == levels
-    last = "SELECT count(*), count(graph_id) FROM kernels WHERE launch_ns > ?"
-    assert job.rows(last, job.fact("last_ns")) == [(21, 20)]
-    assert job.rows("SELECT * FROM record_counts WHERE produced != stored + lost") == []
     assert job.rows("SELECT * FROM diagnostics") == []
+    assert job.rows("SELECT * FROM record_counts WHERE produced != stored + lost") == []
+    misjoined = """SELECT correlation_id, count(*), count(graph_id), min(start_ns), max(launch_ns)
+                   FROM kernels WHERE launch_ns > start_ns + ? GROUP BY 1"""
+    assert job.rows(misjoined, CLOCK_SLACK_NS) == []
+    last = """SELECT count(*), count(graph_id), min(correlation_id), min(start_ns), min(launch_ns)
+              FROM kernels WHERE launch_ns > ? GROUP BY correlation_id"""
+    assert [row[:2] for row in job.rows(last, job.fact("last_ns"))] == [(20, 20), (1, 0)]
     print(f"{len(levels) - 1} changes;", job.counts())
     print("losses:", job.rows("SELECT cause, category, sum(records) FROM losses GROUP BY 1, 2"))

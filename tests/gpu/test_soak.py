@@ -6,6 +6,8 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
+
 from gpu.jobs import LIVES, MIB, Job, injected
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "130"))
@@ -14,6 +16,7 @@ MINUTE = 60
 STEP_S = 10
 # The spread of CPU time between two minutes of the same work.
 CPU_NOISE = 1.05
+MENDED_CUPTI = 130401
 
 
 def cpu_by_thread(process):
@@ -52,4 +55,6 @@ def test_soak(collector):
     assert job.fact("kernels") >= 30_000_000
     assert max(host[-MINUTE:]) - max(host[:MINUTE]) < 2 * MIB
     assert max(device) == min(device)
+    if last > first * CPU_NOISE and job.value("SELECT cupti_version FROM processes") < MENDED_CUPTI:
+        pytest.xfail("before 13.4 Update 1, CUPTI's own thread uses ever more CPU")
     assert last <= first * CPU_NOISE
