@@ -46,6 +46,26 @@ def test_standby_and_back(collector):
     assert collector.rows(kernels) == [("seen", 5, 5, 5)]
 
 
+def test_every_launch_time_is_its_own_calls_through_many_changes(collector):
+    levels = ["calls", "gpu", "full", "standby", "gpu", "calls", "standby", "full"] * 2
+    with Job(collector.job_env(WARPLINE_LEVEL="standby")) as job:
+        start(collector, job)
+        for number, level in enumerate(levels, start=1):
+            job.send(f"capture {number}\nkernel node repeat=5\ninstantiate")
+            warpline_set(collector, level, "--pid", job.pid)
+            job.do(
+                f"launch {number} repeat=30 every=2ms\nkernel eager repeat=30 every=2ms\nlaunch 1"
+            )
+        job.finish()
+    collector.sync()
+    launched, matched, early = collector.rows(
+        """SELECT count(*), sum(c.start_ns = k.launch_ns), sum(k.start_ns < k.launch_ns)
+           FROM kernels k LEFT JOIN api_calls c USING (correlation_id) WHERE k.launch_ns NOT NULL"""
+    )[0]
+    assert launched > 0
+    assert (matched, early) == (launched, 0)
+
+
 def test_for_a_while(collector):
     with Job(collector.job_env(WARPLINE_LEVEL="gpu")) as job:
         start(collector, job)
