@@ -10,6 +10,7 @@ cli_queries = embed_sql.process(files(
     '../schema/queries/summary_copies.sql',
     '../schema/queries/summary_diagnostics.sql',
     '../schema/queries/summary_gpus.sql',
+    '../schema/queries/summary_kernels.sql',
     '../schema/queries/summary_losses.sql',
     '../schema/queries/summary_processes.sql',
     '../schema/queries/summary_work.sql',

@@ -87,6 +87,7 @@ int query_each(sqlite3 *db, const char *sql, query_row_fn *take, void *context,
 struct listing_column {
     char *name;
     enum cell_type integer_type;
+    enum cell_type real_type;
     char *hex; /* of the last blob */
 };
 
@@ -118,6 +119,7 @@ static int listing_name_column(struct listing *listing, int i, const char *name,
     if (!column->name)
         return -ENOMEM;
     column->integer_type = CELL_INTEGER;
+    column->real_type = with_units && ends_with(name, "share") ? CELL_SHARE : CELL_REAL;
     listing->headings[i] = text_of(column->name);
     if (with_units && ends_with(name, "_ns")) {
         column->integer_type = CELL_DURATION;
@@ -177,7 +179,7 @@ static struct cell column_cell(struct listing_column *column, sqlite3_stmt *row,
     case SQLITE_INTEGER:
         return (struct cell){column->integer_type, .integer = sqlite3_column_int64(row, i)};
     case SQLITE_FLOAT:
-        return (struct cell){CELL_REAL, .real = sqlite3_column_double(row, i)};
+        return (struct cell){column->real_type, .real = sqlite3_column_double(row, i)};
     case SQLITE_TEXT: {
         const char *bytes = (const char *)sqlite3_column_text(row, i);
 

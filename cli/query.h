@@ -8,7 +8,7 @@
 #include "common/problem.h"
 
 enum query_flags {
-    /* Columns named *_ns are durations and those named *bytes are sizes, so a table gives units. */
+    /* A table gives units: columns named *_ns are durations, *bytes sizes and *share fractions. */
     QUERY_UNITS = 1 << 0,
     /* One table among others: a blank line goes before it, and with no rows it is left out. */
     QUERY_SECTION = 1 << 1,

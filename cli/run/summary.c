@@ -9,6 +9,7 @@
 #include "schema/database.h"
 #include "summary_copies.sql.h"
 #include "summary_diagnostics.sql.h"
+#include "summary_kernels.sql.h"
 #include "summary_losses.sql.h"
 #include "summary_processes.sql.h"
 
@@ -78,37 +79,11 @@ static int print_gpus(const struct activity *activity, FILE *out)
     return printer_close(printer, error);
 }
 
-static int print_kernels(const struct activity *activity, FILE *out)
-{
-    const struct text names[] = {text_of("top kernels"), text_of("calls"), text_of("total"),
-                                 text_of("share")};
-    struct printer *printer = printer_new(out, FORMAT_TABLE, names, ARRAY_SIZE(names));
-    int error = printer ? 0 : -ENOMEM;
-
-    for (size_t i = 0; error == 0 && i < activity->top_count; i++) {
-        const struct kernel_activity *kernel = &activity->top[i];
-        const struct cell cells[] = {
-            {CELL_TEXT, .text = text_of(kernel->name)},
-            {CELL_INTEGER, .integer = kernel->calls},
-            {CELL_DURATION, .integer = kernel->total_ns},
-            {CELL_SHARE,
-             .real = activity->kernel_ns > 0 ? (double)kernel->total_ns / activity->kernel_ns : 0},
-        };
-
-        error = printer_add(printer, cells);
-    }
-    return printer_close(printer, error);
-}
-
 static int print_activity(const struct activity *activity, FILE *out, struct problem *problem)
 {
     fputc('\n', out);
 
     int error = print_gpus(activity, out);
-    if (error == 0 && activity->top_count > 0) {
-        fputc('\n', out);
-        error = print_kernels(activity, out);
-    }
     return error < 0 ? problem_set(problem, error, "%s", strerror(-error)) : 0;
 }
 
@@ -129,6 +104,7 @@ static int print_work(sqlite3 *db, const struct overview *overview, FILE *out,
 int summary_print(const char *path, FILE *out, struct problem *problem)
 {
     static const char *const sections[] = {
+        summary_kernels_sql,
         summary_copies_sql,
         summary_losses_sql,
         summary_diagnostics_sql,

@@ -78,6 +78,11 @@ def test_only_the_costliest_kernels_are_listed(folder):
     assert [row[0] for row in ranking[1:]] == [r"\x1b[2J", "k9", "k8", "k7", "k6"]
 
 
+def test_kernels_of_equal_time_are_listed_by_name(folder):
+    ranking = summary(folder, "init\nkernel c dur=0\nkernel a dur=0\nkernel b dur=0")[2]
+    assert [(row[0], row[-1]) for row in ranking[1:]] == [(name, "0.0%") for name in "abc"]
+
+
 def test_the_summary_sorts_nothing(folder):
     warpline("run", "true", cwd=folder, check=True)
     query = (ROOT / "schema/queries/summary_work.sql").read_text()
