@@ -9,6 +9,7 @@ cli_queries = embed_sql.process(files(
     '../schema/queries/running_pids.sql',
     '../schema/queries/summary_copies.sql',
     '../schema/queries/summary_diagnostics.sql',
+    '../schema/queries/summary_edges.sql',
     '../schema/queries/summary_gpus.sql',
     '../schema/queries/summary_kernels.sql',
     '../schema/queries/summary_losses.sql',

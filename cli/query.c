@@ -75,11 +75,20 @@ static int query_step_all(sqlite3_stmt *statement, query_row_fn *take, void *con
 int query_each(sqlite3 *db, const char *sql, query_row_fn *take, void *context,
                struct problem *problem)
 {
+    return query_between(db, sql, INT64_MIN, INT64_MAX, take, context, problem);
+}
+
+int query_between(sqlite3 *db, const char *sql, int64_t first, int64_t last, query_row_fn *take,
+                  void *context, struct problem *problem)
+{
     sqlite3_stmt *statement;
     int error = query_prepare(db, sql, &statement, problem);
 
-    if (error == 0)
+    if (error == 0) {
+        sqlite3_bind_int64(statement, 1, first);
+        sqlite3_bind_int64(statement, 2, last);
         error = query_step_all(statement, take, context, problem);
+    }
     sqlite3_finalize(statement);
     return error;
 }

@@ -20,6 +20,10 @@ typedef int query_row_fn(void *context, sqlite3_stmt *row);
 int query_each(sqlite3 *db, const char *sql, query_row_fn *take, void *context,
                struct problem *problem);
 
+/* The same, with `first` and `last` as the parameters ?1 and ?2 if the statement has them. */
+int query_between(sqlite3 *db, const char *sql, int64_t first, int64_t last, query_row_fn *take,
+                  void *context, struct problem *problem);
+
 /* Returns -EPIPE if the reader of `out` has gone. */
 int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format, unsigned flags,
                 struct problem *problem);

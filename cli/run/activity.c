@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/query.h"
+#include "summary_edges.sql.h"
 #include "summary_gpus.sql.h"
 #include "summary_work.sql.h"
 
@@ -19,7 +21,8 @@ enum {
 enum {
     GPU_NUMBER,
     GPU_NAME,
-    GPU_KERNELS
+    GPU_KERNELS,
+    GPU_BUSY
 };
 
 static struct gpu_activity *find_gpu(struct activity *activity, int64_t number)
@@ -29,6 +32,15 @@ static struct gpu_activity *find_gpu(struct activity *activity, int64_t number)
             return &activity->gpus[i];
     }
     return NULL;
+}
+
+static int take_edges(void *context, sqlite3_stmt *row)
+{
+    struct activity *activity = context;
+
+    activity->head_end_ns = sqlite3_column_int64(row, 0);
+    activity->tail_start_ns = MAX(activity->head_end_ns, sqlite3_column_int64(row, 1));
+    return 0;
 }
 
 static int take_work(void *context, sqlite3_stmt *row)
@@ -45,10 +57,8 @@ static int take_work(void *context, sqlite3_stmt *row)
         gpu = &activity->gpus[activity->gpu_count++];
         *gpu = (struct gpu_activity){.gpu = number, .start_ns = start, .end_ns = start};
     }
-    if (end > gpu->end_ns) {
-        gpu->busy_ns += end - (start > gpu->end_ns ? start : gpu->end_ns);
-        gpu->end_ns = end;
-    }
+    gpu->busy_ns += MAX(0, MIN(end, activity->head_end_ns) - MAX(start, gpu->end_ns));
+    gpu->end_ns = MAX(end, gpu->end_ns);
     return 0;
 }
 
@@ -60,6 +70,7 @@ static int take_gpu(void *context, sqlite3_stmt *row)
     if (!gpu)
         return 0;
     gpu->kernels = sqlite3_column_int64(row, GPU_KERNELS);
+    gpu->busy_ns += sqlite3_column_int64(row, GPU_BUSY);
     if (name && !gpu->name)
         gpu->name = strdup(name);
     return 0;
@@ -77,11 +88,18 @@ int activity_measure(struct activity *activity, sqlite3 *db, struct problem *pro
 {
     memset(activity, 0, sizeof(*activity));
 
-    int error = query_each(db, summary_work_sql, take_work, activity, problem);
+    int error = query_each(db, summary_edges_sql, take_edges, activity, problem);
+    if (error == 0)
+        error = query_between(db, summary_work_sql, INT64_MIN, activity->head_end_ns - 1, take_work,
+                              activity, problem);
+    if (error == 0)
+        error = query_between(db, summary_work_sql, activity->tail_start_ns, INT64_MAX, take_work,
+                              activity, problem);
     if (error < 0)
         return error;
     qsort(activity->gpus, activity->gpu_count, sizeof(activity->gpus[0]), compare_numbers);
-    return query_each(db, summary_gpus_sql, take_gpu, activity, problem);
+    return query_between(db, summary_gpus_sql, activity->head_end_ns, INT64_MAX, take_gpu, activity,
+                         problem);
 }
 
 void activity_release(struct activity *activity)

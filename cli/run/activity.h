@@ -1,9 +1,10 @@
 /*
- * Each GPU's busy time, from one pass over the GPU work in time order.
+ * Each GPU's busy time, and the span of its work.
  *
- * That is the order of the tables' keys, so nothing is sorted; in SQL the union of intervals takes
- * a window function, which sorts every row. gpu_usage cannot give it: its unions are of one process
- * each, and processes overlap.
+ * gpu_usage has the busy time of each second, but as a union for one process, and processes
+ * overlap. So the head of the trace, up to the last second in which any shared a GPU, is read from
+ * the detail. So is its tail, for the exact end. The detail comes in the order of its keys,
+ * unsorted.
  */
 #pragma once
 
@@ -26,6 +27,8 @@ struct gpu_activity {
 struct activity {
     struct gpu_activity gpus[ACTIVITY_MAX_GPUS]; /* those that did work, by number */
     size_t gpu_count;
+    int64_t head_end_ns;
+    int64_t tail_start_ns;
 };
 
 /* Call activity_release afterwards, after a failure too. */

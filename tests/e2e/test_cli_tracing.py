@@ -1,5 +1,6 @@
 """`warpline run` around jobs that the stand-in plays: whom it follows, and its summary."""
 
+import random
 import re
 import signal
 import subprocess
@@ -72,6 +73,21 @@ def test_the_summary_of_a_planted_job(folder):
     ]
 
 
+@pytest.mark.parametrize("shared_s", [0, 10, 40])
+def test_busy_time_is_the_same_from_rollups_and_from_detail(folder, shared_s):
+    """One process works for 40 s, and another beside it at first. Times are in tenths."""
+    origin = (time.time_ns() // 10**9 - 45) * 10**9
+    draw = random.Random(shared_s)
+    scripts, busy = [], set()
+    for seconds in (40, shared_s):
+        spans = [(draw.randrange(seconds * 10), draw.randrange(1, 15)) for _ in range(seconds)]
+        busy.update(start + tenth for start, length in spans for tenth in range(length))
+        lines = [f"kernel k start=@{origin + start * 10**8} dur={n}00ms" for start, n in spans]
+        scripts.append("\n".join(["init", *lines]))
+    expected = [f"{len(busy) / 10} s", f"{(max(busy) + 1 - min(busy)) / 10} s", str(40 + shared_s)]
+    assert summary(folder, *scripts)[1][1][2:] == expected
+
+
 def test_only_the_costliest_kernels_are_listed(folder):
     kernels = [f"kernel k{n} dur={n}us" for n in (3, 9, 1, 7, 8, 2, 6, 5)]
     ranking = summary(folder, "\n".join(["init", *kernels, "kernel %1b[2J dur=1ms"]))[2]
@@ -87,9 +103,10 @@ def test_the_summary_sorts_nothing(folder):
     warpline("run", "true", cwd=folder, check=True)
     query = (ROOT / "schema/queries/summary_work.sql").read_text()
     with closing(Trace(folder / "trace.db").connect()) as db:
-        plan = str(db.execute("EXPLAIN QUERY PLAN " + query).fetchall())
+        plan = str(db.execute("EXPLAIN QUERY PLAN " + query, (0, 1)).fetchall())
     assert "MERGE" in plan
     assert "TEMP B-TREE" not in plan
+    assert "SCAN" not in plan
 
 
 def test_losses_and_diagnostics_are_told(folder):
