@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 
@@ -59,6 +60,9 @@ static int check_operands(const struct command *command, char **operands, struct
         return problem_set(problem, -EINVAL, "unexpected argument '%s'", operands[0]);
     if (command->operands != OPERANDS_NONE && !operands[0])
         return problem_set(problem, -EINVAL, "%s is missing", command->operand_name);
+    if (command->operands == OPERANDS_ONE && operands[1] && (command->options & OPTION_DB) &&
+        access(operands[0], F_OK) == 0)
+        return problem_set(problem, -EINVAL, "name the database with --db %s", operands[0]);
     if (command->operands == OPERANDS_ONE && operands[1])
         return problem_set(problem, -EINVAL, "unexpected argument '%s' (put %s in quotes)",
                            operands[1], command->operand_name);

@@ -1,17 +1,29 @@
 #include "cli/reader.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "schema/database.h"
+
+static const char *advice_for(int error, const char *path)
+{
+    if (error == -EACCES)
+        return PULL_ADVICE;
+    if (error == -ENOENT && strcmp(path, DEFAULT_DB_PATH) == 0)
+        return "name a trace with --db";
+    return NULL;
+}
 
 int reader_open(const struct options *options, sqlite3 **db, struct problem *problem)
 {
     struct problem cause;
     int error = database_open_reader(options->db, db, &cause);
+    const char *advice = advice_for(error, options->db);
 
-    if (error == -EACCES)
-        return problem_set(problem, error, "%.*s; " PULL_ADVICE,
-                           (int)(PROBLEM_MAX_SIZE - sizeof("; " PULL_ADVICE)), cause.message);
+    if (advice)
+        return problem_set(problem, error, "%.*s; %s",
+                           (int)(PROBLEM_MAX_SIZE - sizeof("; ") - strlen(advice)), cause.message,
+                           advice);
     if (error < 0)
         *problem = cause;
     return error;

@@ -188,4 +188,15 @@ def test_a_database_that_may_not_be_read(db):
     db.chmod(0)
     result = warpline("sql", "--db", db, "SELECT 1", **user)
     assert result.returncode == 1
-    assert result.stderr == f"warpline: cannot open {db}: Permission denied\n"
+    (line,) = result.stderr.splitlines()
+    assert line.startswith(f"warpline: cannot open {db}: Permission denied; ")
+    assert "warpline pull" in line
+
+
+def test_a_database_named_as_sqlite3_takes_it(db):
+    assert_refused(db.parent, ["sql", db.name, "SELECT 1"], "--db trace.db", status=2)
+
+
+@pytest.mark.skipif(Path("/var/lib/warpline").exists(), reason="this machine has a node database")
+def test_a_forgotten_database(db):
+    assert_refused(db.parent, ["sql", "SELECT 1"], "No such file or directory; name a trace with")
