@@ -8,8 +8,9 @@ BENCH_OPTIONS ?=
 # The distribution's own, which sees the Python packages that apt installs.
 PYTHON ?= /usr/bin/python3
 
-PYTEST = WARPLINE_BUILD="$(BUILD)" $(PYTHON) -m pytest \
-	--junitxml="$(BUILD)/pytest.junit.xml" $(PYTEST_OPTIONS)
+# Before version 7, pytest ignores the pythonpath in pyproject.toml.
+PYTEST = WARPLINE_BUILD="$(BUILD)" PYTHONPATH="$(CURDIR)/tests$${PYTHONPATH:+:$$PYTHONPATH}" \
+	$(PYTHON) -m pytest --junitxml="$(BUILD)/pytest.junit.xml" $(PYTEST_OPTIONS)
 
 # CUDA programs are slow to compile, so they are built only where there are nvcc and a GPU.
 build_if_gpu = if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query $(1) >/dev/null 2>&1; \

@@ -12,6 +12,11 @@ declare -A groups=(
     [pip]="ca-certificates python3-pip"
 )
 
+# Ubuntu 22.04 has no such package: its clang brings the sanitizer runtimes.
+if grep -qsx 'UBUNTU_CODENAME=jammy' /etc/os-release; then
+    groups[test]=${groups[test]/libclang-rt-dev/}
+fi
+
 is_installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
 }
