@@ -63,7 +63,7 @@ static int open_file(const char *path, int flags, const char *options, sqlite3 *
 
     sqlite3_str_appendall(builder, path[0] == '/' ? "file://" : "file:./");
     for (const char *next = path; *next; next++)
-        sqlite3_str_appendf(builder, strchr("%?#", *next) ? "%%%02x" : "%c", *next);
+        sqlite3_str_appendf(builder, *next == '/' ? "/" : "%%%02x", (unsigned char)*next);
     sqlite3_str_appendall(builder, options);
 
     char *uri = sqlite3_str_finish(builder);

@@ -68,16 +68,17 @@ INSERT INTO words VALUES
     ('UmEventKind', 3, 'remote_map');
 
 -- What repeats from row to row. Only symbols are unique: the rest may hold a value under two ids.
--- No row that refers to one starts after its used_ns.
+-- No row that refers to one starts after its used_ns. An id is never reused, since a reader that
+-- works in many transactions, as a slice does, would give one row's text to another.
 
 CREATE TABLE texts (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     used_ns INTEGER NOT NULL,
     value TEXT NOT NULL
 );
 
 CREATE TABLE symbols (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     used_ns INTEGER NOT NULL,
     short_name TEXT NOT NULL,
     name TEXT NOT NULL,
@@ -85,7 +86,7 @@ CREATE TABLE symbols (
 );
 
 CREATE TABLE shapes (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     used_ns INTEGER NOT NULL,
     symbol INTEGER NOT NULL,
     grid_x INTEGER NOT NULL,
@@ -100,7 +101,7 @@ CREATE TABLE shapes (
 );
 
 CREATE TABLE origins (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     used_ns INTEGER NOT NULL,
     process_id INTEGER NOT NULL,
     gpu INTEGER,
@@ -111,7 +112,7 @@ CREATE TABLE origins (
 );
 
 CREATE TABLE callers (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     used_ns INTEGER NOT NULL,
     process_id INTEGER NOT NULL,
     thread_id INTEGER NOT NULL,

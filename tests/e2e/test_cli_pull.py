@@ -157,6 +157,17 @@ def test_stalled_pulls_hold_no_transaction_and_are_limited(collector, folder):
         collector.stop()
 
 
+@pytest.mark.parametrize("table", ["texts", "symbols", "shapes", "origins", "callers"])
+def test_an_id_that_a_pull_has_seen_never_comes_to_mean_something_else(collector, table):
+    send_everything(collector, b"mine", b"own")
+    collector.stop()
+    highest = collector.value(f"SELECT max(id) FROM {table}")
+    with closing(sqlite3.connect(collector.db)) as db, db:
+        db.execute(f"DELETE FROM {table}")  # as retention does
+    send_everything(collector.start(), b"theirs", b"SECRET")
+    assert collector.value(f"SELECT min(id) FROM {table}") > highest
+
+
 def test_an_asker_who_takes_nothing_is_dropped(idle_collector):
     collector = idle_collector.start("--hello-timeout", "1s")
     send_many(collector, 100_000)
@@ -208,3 +219,18 @@ def test_refusals(collector, folder, arguments, status, cause):
 def test_another_schema_is_refused(collector):
     with wire.request(collector.socket, pull={"schema_version": 9}) as connection:
         assert "writes schema 9" in connection.receive().error
+
+
+@pytest.mark.parametrize("name", ["é 数.db", "a?mode=ro", "a#b", "100%41.db", "file:a", "\udcff.db"])
+def test_any_file_name_is_written_read_and_pulled_to(idle_collector, folder, name):
+    home = folder / name
+    home.mkdir()
+    idle_collector.db = home / name
+    Agent(idle_collector.start().socket).finish(**kernels([T0]))
+    pulled = warpline("pull", "--socket", idle_collector.socket, "-o", f"{name}2", cwd=home)
+    assert pulled.returncode == 0, pulled.stderr
+
+    for db in (name, f"{name}2", home / name):
+        read = warpline("sql", "--db", db, "SELECT name FROM kernels", cwd=home)
+        assert read.stdout.split() == ["name", "step"], read.stderr
+    assert set(home.iterdir()) == {home / f"{name}{end}" for end in ("", "-wal", "-shm", "2")}
