@@ -7,6 +7,7 @@
 
 #include "cli/control.h"
 #include "cli/doctor/checks.h"
+#include "cli/reader.h"
 #include "common/units.h"
 #include "schema/database.h"
 
@@ -87,7 +88,7 @@ struct finding check_database(const struct patient *patient)
 
     if (error < 0)
         return finding_of(HEALTH_WARN,
-                          error == -EACCES ? "join the group that owns it"
+                          error == -EACCES ? "join the group that owns it, or " PULL_ADVICE
                                            : "name collectord's database in WARPLINE_DB",
                           "%s", problem.message);
     sqlite3_close(db);

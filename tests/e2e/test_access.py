@@ -132,6 +132,7 @@ def test_a_denied_reader_is_given_the_pull_command(node):
     for file in node.folder.glob("trace.db*"):
         assert subprocess.run([*USER_A, "cat", file], capture_output=True).returncode == 1
 
+    assert denied.stderr.rpartition("; ")[2] in node.warpline(USER_A, "doctor").stdout
     program, *arguments = shlex.split(denied.stderr.rpartition("with: ")[2])
     assert (program, node.warpline(USER_A, *arguments).returncode) == ("warpline", 0)
     own = node.warpline(USER_A, "sql", "--db", "mine.db", "SELECT name FROM kernels")
