@@ -14,7 +14,6 @@
 #include "collectord/space.h"
 #include "schema/database.h"
 
-#define DATABASE_MODE 0640
 #define SUFFIX_SIZE 64
 
 /*

@@ -22,7 +22,7 @@ collectord_lib = static_library(
           'report.c', 'sampler.c', 'snapshot.c', 'systemd.c'),
     files('cgroup.c', 'peer.c', 'procfs.c', 'pull.c', 'quota.c', 'requests.c'),
     files('budget.c', 'busy.c', 'gpus.c', 'live.c', 'map.c', 'pace.c', 'retention.c', 'ring.c',
-          'sort.c', 'space.c', 'stats.c', 'usage.c', 'wal.c'),
+          'roster.c', 'sort.c', 'space.c', 'stats.c', 'usage.c', 'wal.c'),
     dependencies: collectord_deps)
 collectord_dep = declare_dependency(link_with: collectord_lib, dependencies: collectord_deps)
 

@@ -38,27 +38,43 @@ static struct sql_value parse_rank(ProtobufCBinaryData text)
     return sql_int(rank);
 }
 
+static struct sql_value token_of(const Wl__Hello *hello)
+{
+    return sql_blob(hello->token.data, hello->token.len);
+}
+
+static struct sql_value container_of(const struct peer *peer)
+{
+    return sql_label(peer->container, strlen(peer->container));
+}
+
+int64_t processes_find(struct processes *processes, const struct peer *peer, const Wl__Hello *hello)
+{
+    const int64_t *known =
+        SQL_RUN(processes->sql,
+                "SELECT id FROM process_rows WHERE uid = ? AND token = ? AND container IS ?",
+                sql_int(peer->uid), token_of(hello), container_of(peer));
+
+    return known ? known[0] : 0;
+}
+
 static int64_t find_or_insert(struct processes *processes, const struct peer *peer,
                               const Wl__Hello *hello)
 {
     struct sql *sql = processes->sql;
-    struct sql_value token = sql_blob(hello->token.data, hello->token.len);
-    struct sql_value container = sql_label(peer->container, strlen(peer->container));
-    const int64_t *known =
-        SQL_RUN(sql, "SELECT id FROM process_rows WHERE uid = ? AND token = ? AND container IS ?",
-                sql_int(peer->uid), token, container);
+    int64_t known = processes_find(processes, peer, hello);
 
-    if (known)
-        return known[0];
+    if (known != 0)
+        return known;
     SQL_RUN(
         sql,
         "INSERT INTO process_rows (uid, token, host, pid, command, job, rank, agent_version, "
         "started_ns, heard_ns, container, used_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?9, ?9, ?, ?)",
-        sql_int(peer->uid), token, sql_string(processes->host), sql_int(peer->pid),
+        sql_int(peer->uid), token_of(hello), sql_string(processes->host), sql_int(peer->pid),
         sql_label(hello->command.data, hello->command.len),
         sql_label(hello->job.data, hello->job.len), parse_rank(hello->rank),
         sql_label(hello->agent_version.data, hello->agent_version.len),
-        sql_int(time_or_now(hello->started_ns)), container, sql_int(wall_ns()));
+        sql_int(time_or_now(hello->started_ns)), container_of(peer), sql_int(wall_ns()));
     return sql_inserted(sql);
 }
 

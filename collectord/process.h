@@ -46,7 +46,11 @@ struct processes {
     LIST_HEAD(, process) live;
 };
 
-/* Finds or makes the process that this owner knows by this token. NULL on failure. */
+/* The id of the process that this owner knows by this token, or 0. */
+int64_t processes_find(struct processes *processes, const struct peer *peer,
+                       const Wl__Hello *hello);
+
+/* Finds or makes that process. NULL on failure. */
 struct process *processes_join(struct processes *processes, const struct peer *peer,
                                const Wl__Hello *hello);
 

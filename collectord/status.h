@@ -27,6 +27,7 @@ struct store_status {
     uint64_t lost[LOSS_CAUSE_COUNT];   /* records, where their number is known */
     uint64_t losses[LOSS_CAUSE_COUNT]; /* reports of a loss, of known size or not */
     uint32_t stalled_processes;        /* connected, with a launch unfinished for over a minute */
+    bool may_stall;                    /* time alone can raise that count */
 };
 
 /* The event loop's own. */

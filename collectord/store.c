@@ -11,6 +11,7 @@
 #include "collectord/kinds.h"
 #include "collectord/live.h"
 #include "collectord/notes.h"
+#include "collectord/roster.h"
 #include "collectord/space.h"
 
 #define STALL_NS (60 * NS_PER_S)
@@ -24,6 +25,7 @@ struct store {
     char *path;
     uint64_t max_size;
     struct live *live;
+    struct roster *roster;
     struct store_status status;
     bool backed_up, stopping;
     bool just_failed, failing;
@@ -76,6 +78,9 @@ int store_open(const struct config *config, struct store **result, struct proble
     }
     if (store && store->path)
         error = open_live(store, problem);
+    /* Only now, with the database locked, is the roster's file ours. */
+    if (error == 0 && !(store->roster = roster_new(store->path)))
+        error = problem_set(problem, -ENOMEM, "out of memory");
     if (error < 0)
         store_close(store);
     else
@@ -88,6 +93,7 @@ void store_close(struct store *store)
     if (!store)
         return;
     live_close(store->live);
+    roster_free(store->roster);
     free(store->path);
     free(store);
 }
@@ -105,9 +111,16 @@ static int explain_reader(const struct store *store, struct problem *problem)
                        store->path);
 }
 
-int store_check_room(struct store *store, struct problem *problem)
+int store_admit(struct store *store, const struct peer *peer, const Wl__Hello *hello,
+                struct problem *problem)
 {
-    return can_take_rollups(store->live) ? 0 : explain_reader(store, problem);
+    struct live *live = store->live;
+
+    if (!can_take_rollups(live))
+        return explain_reader(store, problem);
+    if (!wal_is_blocked(live->wal) || processes_find(&live->processes, peer, hello) != 0)
+        return 0;
+    return roster_add(store->roster, peer, hello) == 0 ? 0 : explain_reader(store, problem);
 }
 
 struct process *store_join(struct store *store, const struct peer *peer, const Wl__Hello *hello)
@@ -275,6 +288,7 @@ static void note_success(struct store *store)
     const struct counts *counts = &store->live->counts;
 
     processes_settle(&store->live->processes);
+    roster_clear(store->roster);
     if (!wal_take_written(store->live->wal))
         return;
     if (counts->losses[SHED] > 0)
@@ -333,6 +347,7 @@ int store_commit(struct store *store, struct problem *problem)
         publish_loss(store, READER_BLOCKED);
         return explain_reader(store, problem);
     }
+    roster_restore(store->roster, &live->processes);
     processes_save(&live->processes);
     retention_make_room(&live->retention);
     detail_flush(live->detail);
@@ -393,5 +408,7 @@ const struct store_status *store_read_status(struct store *store)
     status->wal_bytes = size_of_file(sqlite3_filename_wal(path));
     status->stalled_processes =
         processes_count_stalled(&store->live->processes, wall_ns() - STALL_NS);
+    status->may_stall =
+        processes_count_stalled(&store->live->processes, INT64_MAX) > status->stalled_processes;
     return status;
 }

@@ -7,6 +7,7 @@
  *
  * While a reader blocks the WAL, the transaction stays open in memory. As it grows it takes first
  * whole batches, then their rollups and notes, and at last only counts of what was lost.
+ * The roster keeps a crash meanwhile from losing a process without trace.
  */
 #pragma once
 
@@ -26,8 +27,9 @@ int store_open(const struct config *config, struct store **result, struct proble
 /* Drops whatever is not committed. */
 void store_close(struct store *store);
 
-/* Returns 0, or -EAGAIN if there is no room for a process to join just now. */
-int store_check_room(struct store *store, struct problem *problem);
+/* Call before store_join. Returns 0, or -EAGAIN if there is no room for the process just now. */
+int store_admit(struct store *store, const struct peer *peer, const Wl__Hello *hello,
+                struct problem *problem);
 
 /* NULL if the transaction has failed. */
 struct process *store_join(struct store *store, const struct peer *peer, const Wl__Hello *hello);

@@ -94,6 +94,16 @@ static int64_t settle(struct usage *usage, struct second *second)
     "SELECT start_ns - ?1, start_ns - ?1 + duration_ns FROM " table " " \
     "WHERE start_ns BETWEEN ?1 AND ?1 + 999999999 AND +origin IN mine"
 
+/* clang-format off */
+static const char intervals_of_second[] =
+    "WITH mine AS (SELECT id FROM origins "
+    "WHERE used_ns >= ?1 AND process_id = ?2 AND ifnull(gpu, -1) = ?3) "
+    WORK_IN_SECOND("kernel_rows") " UNION ALL "
+    WORK_IN_SECOND("memcpy_rows") " UNION ALL "
+    WORK_IN_SECOND("memset_rows") " UNION ALL "
+    WORK_IN_SECOND("graph_launch_rows");
+/* clang-format on */
+
 static void read_back(struct usage *usage, struct second *second)
 {
     const int64_t *key = second->entry.key.columns;
@@ -103,30 +113,9 @@ static void read_back(struct usage *usage, struct second *second)
     if (paid_ns - began_ns > READ_BACK_MAX_NS * READ_BACK_SHARE)
         return;
 
-    sqlite3_stmt *query =
-        sql_start(
-            usage->sql,
-            "WITH mine AS (SELECT id FROM origins WHERE used_ns >= ?1 AND process_id = ?2 "
-            "AND ifnull(gpu, -1) = ?3) " WORK_IN_SECOND("kernel_rows") " UNION ALL " WORK_IN_SECOND(
-                "memcpy_rows") " UNION ALL " WORK_IN_SECOND("memset_rows") " UNION "
-                                                                           "ALL " WORK_IN_SECOND("g"
-                                                                                                 "r"
-                                                                                                 "a"
-                                                                                                 "p"
-                                                                                                 "h"
-                                                                                                 "_"
-                                                                                                 "l"
-                                                                                                 "a"
-                                                                                                 "u"
-                                                                                                 "n"
-                                                                                                 "c"
-                                                                                                 "h"
-                                                                                                 "_"
-                                                                                                 "r"
-                                                                                                 "o"
-                                                                                                 "w"
-                                                                                                 "s"),
-            SQL_VALUES(sql_int(key[KEY_SECOND]), sql_int(key[KEY_PROCESS]), sql_int(key[KEY_GPU])));
+    sqlite3_stmt *query = sql_start(
+        usage->sql, intervals_of_second,
+        SQL_VALUES(sql_int(key[KEY_SECOND]), sql_int(key[KEY_PROCESS]), sql_int(key[KEY_GPU])));
     for (const int64_t *row; (row = sql_next(usage->sql, query));)
         cover(usage, second, row[0], row[1]);
     usage->read_back_paid_ns = paid_ns + (monotonic_ns() - began_ns) * READ_BACK_SHARE;

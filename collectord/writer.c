@@ -93,8 +93,9 @@ static void publish_status(struct writer *writer)
     const struct store_status *status = store_read_status(writer->store);
 
     mailbox_publish_status(writer->mailbox, status);
-    /* These states end by themselves, which takes a commit to find out. */
-    if (status->state == STORE_READER_BLOCKED || status->state == STORE_SHEDDING)
+    /* These change by themselves, which takes a commit to find out. */
+    if (status->state == STORE_READER_BLOCKED || status->state == STORE_SHEDDING ||
+        status->may_stall)
         commit_within(writer, COMMIT_PERIOD_NS);
 }
 
@@ -151,7 +152,7 @@ static void take_hello(struct writer *writer, struct session *session, const Wl_
 {
     struct news news = {0};
 
-    news.error = store_check_room(writer->store, &news.problem);
+    news.error = store_admit(writer->store, &session->peer, hello, &news.problem);
     if (news.error < 0) {
         mailbox_tell(writer->mailbox, session, &news);
         return;

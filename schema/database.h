@@ -14,6 +14,7 @@
 
 #define DEFAULT_DB_PATH "/var/lib/warpline/trace.db"
 #define DATABASE_APPLICATION_ID 0x574c494e /* "WLIN" */
+#define DATABASE_MODE 0640
 #define DATABASE_PAGE_SIZE (16 * KIB)
 
 /* Opens a database read-only. It changes and creates no file. Close it with sqlite3_close. */

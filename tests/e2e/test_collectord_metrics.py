@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -12,7 +13,7 @@ from urllib.parse import quote
 import pytest
 
 from harness.build import ROOT
-from harness.service import fetch, free_port, metrics, standin_nvml
+from harness.service import fetch, free_port, metrics, standin_nvml, status
 from harness.trace import wait_until
 from harness.wire import T0, Agent, kernels
 
@@ -104,6 +105,22 @@ def test_metrics_count_what_happened(idle_collector, port):
     assert {name: seen[name] for name in expected} == expected
     assert seen["disk_bytes"] == shutil.disk_usage(idle_collector.db).total
     assert 0 < seen["database_bytes"] + seen["wal_bytes"] < seen["max_size_bytes"]
+
+
+def test_a_launch_unfinished_for_a_minute_is_a_stall(idle_collector, port):
+    """A job that hangs sends nothing more, so the count has to rise by itself."""
+
+    def launch(agent, age_s):
+        launch_ns = time.time_ns() - int(age_s * 10**9)
+        agent.send(texts=[b"k"], recent_launches={"rows": 1, "name": [1], "launch_ns": [launch_ns]})
+
+    with Agent(idle_collector.socket) as hung, Agent(idle_collector.socket) as busy:
+        launch(busy, 0)
+        launch(hung, 59)
+        wait_until(lambda: metrics(port)["stalled_processes"] == 1, "the stall to show")
+        assert status(idle_collector)["stalled_processes"] == 1
+        hung.send(recent_launches={})
+        wait_until(lambda: metrics(port)["stalled_processes"] == 0, "the stall to end")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,9 @@
 """The cap, what is evicted to hold it, and what is shed when collectord cannot write or keep up."""
 
+import os
+import socket
+import subprocess
+import sys
 import time
 
 import pytest
@@ -21,6 +25,7 @@ from harness.store import (
     status,
     watching_size,
 )
+from harness.tenants import CONNECT
 from harness.trace import wait_until
 from harness.wire import Agent, kernels, spans
 
@@ -122,6 +127,46 @@ def test_what_is_only_in_memory_is_left_with_its_agent(small):
 
     assert_intact(small)
     assert_rollups_count(small, 1)
+
+
+def connect_from_a_process_that_ends(path):
+    line = socket.socket(socket.AF_UNIX)
+    script = [sys.executable, "-S", "-c", CONNECT, str(line.fileno()), path]
+    subprocess.run(script, pass_fds=[line.fileno()], input=b"", capture_output=True, check=True)
+    return line
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("reader_stays", [False, True])
+def test_a_kill_while_blocked_leaves_no_loss_unrecorded(small, reader_stays):
+    """Each of these is acknowledged while it is only in memory."""
+    known = Agent(connect_from_a_process_that_ends(small.socket), job=b"known")
+    wire.sync(small.socket)
+    with open_transaction(small) as reader:
+        block(small)
+        known.finish(**kernels([START]))
+        Agent(small.socket, job=b"brief").finish(**kernels([START]))
+        with Agent(small.socket, job=b"lasting") as lasting:
+            for n in range(12):
+                lasting.send(**spread(START + n * SECOND, 30_000, 1))
+            released = lasting.receive().ack.committed
+            small.kill()
+        assert small.value("SELECT count(*) FROM processes WHERE job IN ('brief', 'lasting')") == 0
+        if not reader_stays:
+            reader.close()
+        small.start(*SMALLEST)
+        Agent(small.socket, lasting.token, job=b"lasting").finish(number=released + 1)
+    wire.sync(small.socket)
+
+    assert small.rows(
+        "SELECT job, state, uid, cause, records FROM processes LEFT JOIN losses USING (process_id) "
+        "WHERE job NOTNULL ORDER BY job"
+    ) == [
+        ("brief", "cut", os.geteuid(), "cut", None),
+        ("known", "cut", os.geteuid(), "cut", None),
+        ("lasting", "exited", os.geteuid(), "unknown", None),
+    ]
+    assert list(small.db.parent.glob("*-roster")) == []
 
 
 @pytest.mark.sanitized
