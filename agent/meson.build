@@ -14,7 +14,7 @@ agent_sources = files(
 # A record passes through many small functions in several files, so they are inlined across files.
 whole_program = []
 if cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3']
-    whole_program = ['-flto', '-flto-partition=one', '-O3']
+    whole_program = ['-flto=auto', '-O3']
 endif
 
 agent = shared_library(
