@@ -50,7 +50,8 @@ static bool make_parts(struct live *live)
     live->usage = usage_new(sql, live->dictionary);
     live->wal = wal_new(sql, &live->budget);
     live->detail = detail_new(sql, live->wal, live->dictionary, &live->counts);
-    live->processes = (struct processes){.sql = sql, .host = live->system.nodename};
+    live->processes =
+        (struct processes){.sql = sql, .counts = &live->counts, .host = live->system.nodename};
     live->retention = (struct retention){.sql = sql,
                                          .wal = live->wal,
                                          .dictionary = live->dictionary,

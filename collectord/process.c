@@ -150,10 +150,16 @@ static void mark_ended(struct sql *sql, int64_t id, const char *state, int64_t t
     space_charge(sql, ACCOUNT_NOTES, mark);
 }
 
+static void cut(struct processes *processes, int64_t id)
+{
+    mark_ended(processes->sql, id, "cut", wall_ns());
+    processes->counts->losses[WL__LOSS_CAUSE__LOSS_CAUSE_CUT]++;
+}
+
 void processes_leave(struct processes *processes, struct process *process)
 {
     if (--process->connections == 0 && !process->exited)
-        mark_ended(processes->sql, process->id, "cut", wall_ns());
+        cut(processes, process->id);
 }
 
 static int64_t oldest_launch(const Wl__RecentLaunches *launches)
@@ -204,7 +210,7 @@ bool processes_cut_absent(struct processes *processes, bool all)
         if (find_live(processes, id))
             continue;
         if (all || is_gone((pid_t)row[1]))
-            mark_ended(processes->sql, id, "cut", wall_ns());
+            cut(processes, id);
         else
             remain = true;
     }

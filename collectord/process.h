@@ -11,6 +11,7 @@
 
 #include <sys/queue.h>
 
+#include "collectord/counts.h"
 #include "collectord/pace.h"
 #include "collectord/peer.h"
 #include "collectord/sql.h"
@@ -42,6 +43,7 @@ struct process {
 
 struct processes {
     struct sql *sql;
+    struct counts *counts;
     const char *host;
     LIST_HEAD(, process) live;
 };

@@ -154,7 +154,10 @@ static void note_hole(struct live *live, const struct process *process, const Wl
     notes_add_loss(live->sql, &live->counts, process->id, &loss);
 }
 
-/* The agent has let go of batches that this file never had: it was replaced while the job ran. */
+/*
+ * The agent has let go of batches that this file never had: it was replaced while the job ran,
+ * or a transaction that a reader had blocked was lost.
+ */
 static void note_gap(struct live *live, const struct process *process, const Wl__Batch *batch)
 {
     struct problem note;

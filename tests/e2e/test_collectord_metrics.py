@@ -107,6 +107,14 @@ def test_metrics_count_what_happened(idle_collector, port):
     assert 0 < seen["database_bytes"] + seen["wal_bytes"] < seen["max_size_bytes"]
 
 
+def test_a_cut_process_counts_as_a_loss(idle_collector, port):
+    Agent(idle_collector.socket).finish()
+    Agent(idle_collector.socket).close()
+    idle_collector.wait_for("SELECT count(*) FROM losses")
+    idle_collector.sync()
+    assert metrics(port)['losses_total{cause="cut"}'] == status(idle_collector)["losses"] == 1
+
+
 def test_a_launch_unfinished_for_a_minute_is_a_stall(idle_collector, port):
     """A job that hangs sends nothing more, so the count has to rise by itself."""
 
