@@ -1,16 +1,20 @@
 """The cap, what is evicted to hold it, and what is shed when collectord cannot write or keep up."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
 from harness import wire
 from harness.store import (
     CAP,
+    KERNELS_IN_A_CAP,
     SECOND,
     SMALLEST,
     assert_conserved,
@@ -32,7 +36,15 @@ from harness.wire import Agent, kernels, spans
 START = recent()
 DAY = 86400 * SECOND
 LABELS, LABEL_SIZE = 250, 4096  # a megabyte
-KERNELS_A_CAP = 130_000  # with their calls, about 8 MB
+MIXED_KERNELS = 60_000  # with their calls, about 4 MB
+
+
+@pytest.fixture
+def folder():
+    """In memory where there is room, since checkpoints would spend long waiting for a disk."""
+    roomy = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 16 * CAP
+    with tempfile.TemporaryDirectory(prefix="wl-", dir="/dev/shm" if roomy else None) as name:
+        yield Path(name)
 
 
 @pytest.fixture
@@ -53,31 +65,37 @@ def produced(**counts):
     return totals
 
 
-def ingest_one_cap(collector):
-    """Kernels with their calls, and then long labels, which are quicker to make and to store."""
-    play(collector, 2, KERNELS_A_CAP // 2)
+def play_kernels_and_labels(collector):
+    """A cap's worth. Most of it is long labels, which are quicker to make and to store."""
+    play(collector, 2, MIXED_KERNELS // 2)
     agent = Agent(collector.socket)
-    send_labels(agent, time.time_ns(), 58)
-    agent.finish(produced=produced(nvtx_range=58 * LABELS))
+    send_labels(agent, time.time_ns(), 62)
+    agent.finish(produced=produced(nvtx_range=62 * LABELS))
 
 
-def ingest_ten_caps(collector):
+def play_kernels(collector):
+    """A cap's worth."""
+    play(collector, 8, KERNELS_IN_A_CAP // 8, "graph")
+
+
+def ingest_ten_caps(collector, ingest_one):
     for turn in range(10):
-        ingest_one_cap(collector)
+        ingest_one(collector)
         if turn == 2:
             early_memory = peak_memory(collector)
     assert peak_memory(collector) <= early_memory + (24 << 20)
 
 
 def test_ten_times_the_cap(small):
+    """tests/load/long_run.py does the same with kernels alone."""
     began = time.time_ns()
     with watching_size(small) as size:
-        ingest_ten_caps(small)
+        ingest_ten_caps(small, play_kernels_and_labels)
         play(small, 8, 100_000)
 
     assert size.peak <= 1.1 * CAP
     assert_conserved(small, kernel="kernels", api_call="api_calls", nvtx_range="nvtx_ranges")
-    assert_rollups_count(small, 10 * KERNELS_A_CAP + 800_000)
+    assert_rollups_count(small, 10 * MIXED_KERNELS + 800_000)
     assert_intact(small)
     assert 500_000 < small.value("SELECT count(*) FROM kernels") < 800_000
     oldest = dict(small.rows("SELECT category, oldest_ns FROM coverage"))
@@ -85,23 +103,23 @@ def test_ten_times_the_cap(small):
     assert oldest["kernel_stats"] <= oldest["gpu_usage"] < began + SECOND < oldest["kernel"]
 
 
-def test_ten_times_the_cap_while_a_reader_holds_a_transaction(small):
+def test_ten_times_the_cap_in_kernels_while_a_reader_holds_a_transaction(small):
     with watching_size(small) as size:
-        ingest_one_cap(small)
+        play_kernels_and_labels(small)
         with open_transaction(small):
-            ingest_ten_caps(small)
+            ingest_ten_caps(small, play_kernels)
             assert "reader_blocked" in status(small)
             with wire.request(small.socket, sync={}) as control:
                 assert "a reader holds a transaction open" in control.receive().error
-        small.wait_for("SELECT count(*) = 33 FROM processes WHERE state = 'exited'")
+        small.wait_for("SELECT count(*) = 83 FROM processes WHERE state = 'exited'")
         play(small, 1, 1000)
 
     assert size.peak <= 1.1 * CAP
     assert_conserved(small, kernel="kernels", api_call="api_calls", nvtx_range="nvtx_ranges")
-    assert_rollups_count(small, 11 * KERNELS_A_CAP + 1000)
+    assert_rollups_count(small, MIXED_KERNELS + 10 * KERNELS_IN_A_CAP + 1000)
     lost = "SELECT sum(records) FROM losses WHERE cause = 'reader_blocked' AND category = 'kernel'"
-    assert small.value(lost) >= 9 * KERNELS_A_CAP
-    assert small.value("SELECT count(*) FROM kernels WHERE process_id = 34") == 1000
+    assert small.value(lost) >= 9 * KERNELS_IN_A_CAP
+    assert small.value("SELECT count(*) FROM kernels WHERE process_id = 84") == 1000
 
 
 def block(collector):
@@ -305,7 +323,9 @@ def test_ended_processes_and_their_names_go_when_notes_outgrow_their_share(small
             Agent(small.socket, started_ns=now).finish(time_ns=now, **kernels([now], name=name))
         kept = small.column("SELECT process_id FROM processes")
 
-    assert 5 < len(kept) < 30
+    # How many go at once depends on where a minute ends among them.
+    assert 5 < len(kept) <= 40
+    assert small.value("SELECT sum(pgsize) FROM dbstat WHERE name LIKE '%symbols%'") <= CAP / 8
     assert kept == [1, *range(43 - len(kept), 42)]
     for view in ("kernels", "kernel_stats", "gpu_usage", "record_counts"):
         assert set(small.column(f"SELECT process_id FROM {view}")) <= set(kept)

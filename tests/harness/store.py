@@ -14,6 +14,7 @@ from harness.build import BUILD
 
 SECOND = 10**9
 CAP = 64 << 20
+KERNELS_IN_A_CAP = 1_840_000  # with no calls, at 37 bytes each
 SMALLEST = ("--max-size", "64M")
 
 
