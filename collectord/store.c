@@ -67,20 +67,29 @@ static int open_live(struct store *store, struct problem *problem)
     return error;
 }
 
+static int explain_memory(struct problem *problem)
+{
+    return problem_set(problem, -ENOMEM, "out of memory");
+}
+
+static int open_files(struct store *store, const struct config *config, struct problem *problem)
+{
+    store->max_size = config->max_size;
+    store->path = strdup(config->db_path);
+
+    int error = store->path ? open_live(store, problem) : explain_memory(problem);
+    if (error < 0)
+        return error;
+    /* Only now, with the database locked, is the roster's file ours. */
+    store->roster = roster_new(store->path);
+    return store->roster ? 0 : explain_memory(problem);
+}
+
 int store_open(const struct config *config, struct store **result, struct problem *problem)
 {
     struct store *store = calloc(1, sizeof(*store));
-    int error = problem_set(problem, -ENOMEM, "out of memory");
+    int error = store ? open_files(store, config, problem) : explain_memory(problem);
 
-    if (store) {
-        store->path = strdup(config->db_path);
-        store->max_size = config->max_size;
-    }
-    if (store && store->path)
-        error = open_live(store, problem);
-    /* Only now, with the database locked, is the roster's file ours. */
-    if (error == 0 && !(store->roster = roster_new(store->path)))
-        error = problem_set(problem, -ENOMEM, "out of memory");
     if (error < 0)
         store_close(store);
     else

@@ -316,15 +316,15 @@ def test_history_lasts_thirty_days(idle_collector, cap, kept):
 
 
 def test_ended_processes_and_their_names_go_when_notes_outgrow_their_share(small):
+    soon = recent() + 62 * 60 * SECOND  # Names go a minute at a time, so all share one.
     with Agent(small.socket, job=b"running"):
         for n in range(40):
-            now = time.time_ns()
+            now = soon + n
             name = b"%d" % n * 50_000
             Agent(small.socket, started_ns=now).finish(time_ns=now, **kernels([now], name=name))
         kept = small.column("SELECT process_id FROM processes")
 
-    # How many go at once depends on where a minute ends among them.
-    assert 5 < len(kept) <= 40
+    assert 5 < len(kept) < 30
     assert small.value("SELECT sum(pgsize) FROM dbstat WHERE name LIKE '%symbols%'") <= CAP / 8
     assert kept == [1, *range(43 - len(kept), 42)]
     for view in ("kernels", "kernel_stats", "gpu_usage", "record_counts"):
