@@ -221,7 +221,9 @@ def test_another_schema_is_refused(collector):
         assert "writes schema 9" in connection.receive().error
 
 
-@pytest.mark.parametrize("name", ["é 数.db", "a?mode=ro", "a#b", "100%41.db", "file:a", "\udcff.db"])
+@pytest.mark.parametrize(
+    "name", ["é 数.db", "a?mode=ro", "a#b", "100%41.db", "file:a", "\udcff.db"]
+)
 def test_any_file_name_is_written_read_and_pulled_to(idle_collector, folder, name):
     home = folder / name
     home.mkdir()
