@@ -19,6 +19,7 @@
 
 #define START_TIMEOUT_S 60
 #define START_POLL_MS 2
+#define STOP_POLL_MS 10
 #define LOG_LINE_MAX_SIZE 256
 
 struct launch {
@@ -143,9 +144,12 @@ int collector_stop(struct collector *collector, struct problem *problem)
 
     if (collector->pid == 0)
         return 0;
-    kill(collector->pid, SIGTERM);
-    kill(collector->pid, SIGCONT);
-    waitpid(collector->pid, &status, 0);
+    /* ThreadSanitizer can hold a signal back until the next one. collectord ignores repeats. */
+    do {
+        kill(collector->pid, SIGTERM);
+        kill(collector->pid, SIGCONT);
+        poll(NULL, 0, STOP_POLL_MS);
+    } while (waitpid(collector->pid, &status, WNOHANG) == 0);
     collector->pid = 0;
     return status == 0 ? 0 : describe_end(collector, status, problem);
 }
