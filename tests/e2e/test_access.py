@@ -44,7 +44,8 @@ def boxed_node(idle_collector):
         wait_until(idle_collector.socket.exists, "collectord to start")
         node.pid = int(Path(f"/proc/{box.pid}/task/{box.pid}/children").read_text())
         node.callback(os.kill, node.pid, signal.SIGKILL)
-        node.inside = ["nsenter", f"--target={node.pid}", "--pid", "--mount", f"--wd={node.home}"]
+        enter = ["nsenter", f"--target={node.pid}", "--pid", "--mount", "--root"]
+        node.inside = [*enter, f"--wd={node.home}"]
         wait_until(lambda: node.warpline([], "sync").returncode == 0, "collectord to listen")
         yield node
 

@@ -6,10 +6,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 build=$PWD/build-fuzz
-if [[ ! -f $build/build.ninja ]]; then
-    CC=clang meson setup "$build" -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=0 \
-        -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all' >/dev/null
-fi
+CC=clang packaging/configure.sh "$build" -Db_sanitize=address,undefined -Db_lundef=false \
+    -Doptimization=0 -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all' >/dev/null
 ninja -C "$build" --quiet tests/fuzz/fuzz_ingest
 
 scratch=$(mktemp -d)

@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 
 from harness.build import AGENT, COLLECTORD, WARPLINE, clean_env
 from harness.trace import Trace, wait_until
@@ -41,6 +42,12 @@ class Collector(Trace):
             process, self.process = self.process, None
             process.send_signal(signal.SIGCONT)
             process.terminate()
+            if (
+                b"libtsan" in COLLECTORD.read_bytes()
+            ):  # which can hold a signal back until the next one comes
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(timeout=5)
+                process.terminate()
             assert process.wait(timeout=120) == 0, self.log.read_text()
 
     def kill(self):

@@ -94,8 +94,8 @@ static void pieces_are_small_and_come_outside_a_transaction(UNUSED void **state)
     static const char script[] =
         "INSERT INTO process_rows (id, uid, token, host, pid, heard_ns, started_ns) "
         "VALUES (1, 7, 'a', 'h', 1, 1, 1);"
-        "CREATE TEMP VIEW n AS WITH c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) "
-        "SELECT i FROM c LIMIT 10000;"
+        "CREATE TEMP VIEW n AS WITH c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c "
+        "LIMIT 10000) SELECT i FROM c;"
         "INSERT INTO texts SELECT i, 77, printf('%2000d', i) FROM n LIMIT 5001;"
         "INSERT INTO nvtx_range_rows (start_ns, process_id, serial, range_id, kind, thread_id, "
         "name)"
