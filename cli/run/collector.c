@@ -144,10 +144,11 @@ int collector_stop(struct collector *collector, struct problem *problem)
 
     if (collector->pid == 0)
         return 0;
+    /* Once only: a later one would cancel the stop that a debugger or LeakSanitizer waits for. */
+    kill(collector->pid, SIGCONT);
     /* ThreadSanitizer can hold a signal back until the next one. collectord ignores repeats. */
     do {
         kill(collector->pid, SIGTERM);
-        kill(collector->pid, SIGCONT);
         poll(NULL, 0, STOP_POLL_MS);
     } while (waitpid(collector->pid, &status, WNOHANG) == 0);
     collector->pid = 0;
