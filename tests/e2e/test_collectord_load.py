@@ -9,6 +9,12 @@ from harness.build import BUILD
 PROCESSES = 8
 
 
+@pytest.fixture
+def collector(idle_collector):
+    """With no cap it sheds only past more records than these tests send, however slow it is."""
+    return idle_collector.start("--max-size", "none")
+
+
 def play(collector, kernels, *mode):
     command = [BUILD / "tests/load/load", collector.socket, str(PROCESSES), str(kernels), *mode]
     subprocess.run(command, check=True, timeout=300)
