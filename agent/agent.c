@@ -9,7 +9,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "agent/bell.h"
@@ -136,12 +135,10 @@ static void after_fork_in_child(void)
 /* What NVTX needs, which may be called long before CUDA starts, or with no CUDA at all. */
 static void prepare(void)
 {
-    const char *capture = settings_variable("WARPLINE_CAPTURE");
-
     prepared = settings_level() != WL__LEVEL__LEVEL_OFF && lanes_init() &&
                pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
     if (prepared && settings_level() >= WL__LEVEL__LEVEL_CALLS)
-        lanes_set_open(!capture || strcasecmp(capture, "profiler-api") != 0);
+        lanes_set_open(!settings_capture_on_request());
 }
 
 static bool is_prepared(void)

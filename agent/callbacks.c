@@ -7,18 +7,33 @@
 #include "agent/guest.h"
 #include "agent/recording.h"
 #include "agent/tracer.h"
+#include "agent/vacancy.h"
 #include "common/util.h"
 
-static void on_call(unsigned call, const CUpti_CallbackData *data)
+static void on_call_enter(unsigned call, const CUpti_CallbackData *data)
 {
-    if (data->callbackSite == CUPTI_API_ENTER) {
-        if (recording_has_call(call))
-            calls_enter(call, data);
-        return;
-    }
+    if (catalog[call].level == WL__LEVEL__LEVEL_FULL)
+        vacancy_enter(call);
+    if (recording_has_call(call))
+        calls_enter(call, data);
+}
+
+static void on_call_exit(unsigned call, const CUpti_CallbackData *data)
+{
     calls_exit(call, data);
     if (catalog[call].role == ROLE_PROFILER_START || catalog[call].role == ROLE_PROFILER_STOP)
         tracer_set_capturing(catalog[call].role == ROLE_PROFILER_START);
+    if (catalog[call].level == WL__LEVEL__LEVEL_FULL &&
+        vacancy_leave(call, !recording_wants_callback(call)))
+        tracer_drop_callback(call);
+}
+
+static void on_call(unsigned call, const CUpti_CallbackData *data)
+{
+    if (data->callbackSite == CUPTI_API_ENTER)
+        on_call_enter(call, data);
+    else
+        on_call_exit(call, data);
 }
 
 static void on_resource(CUpti_CallbackId id)

@@ -58,6 +58,24 @@ static void decode_call(struct batch *batch, uint32_t thread_id, const struct ca
     table->correlation_id[row] = (int64_t)launches_widen(event->correlation_id);
 }
 
+/* CUPTI repeats an id after it has missed the end of a call: see vacancy.h. */
+static void decode_work(struct lane *lane, const struct work_event *event)
+{
+    static bool noted;
+    uint64_t previous = lane->last_work_id;
+
+    lane->last_work_id = (uint64_t)event->correlation_id + 1;
+    if (lane->last_work_id != previous) {
+        launches_add(lane->thread_id, event);
+        return;
+    }
+    launches_remove(event->correlation_id);
+    if (!noted)
+        note_diagnostic(
+            "CUPTI gave several launches one correlation id, so they have no launch_ns");
+    noted = true;
+}
+
 static void note_range_left_open(void)
 {
     static bool noted;
@@ -195,7 +213,7 @@ void decode_event(struct batch *batch, struct lane *lane, const struct event *ev
 
     switch ((enum event_type)event->type) {
     case EVENT_WORK:
-        launches_add(lane->thread_id, body);
+        decode_work(lane, body);
         break;
     case EVENT_LAUNCH:
         launches_describe(body);

@@ -38,6 +38,7 @@ struct lane {
     /* The pump's own. */
     struct chunk *head;
     size_t read;
+    uint64_t last_work_id;         /* plus 1 */
     struct nvtx_stack *nvtx_stack; /* freed with the lane */
     struct lane *next;
 

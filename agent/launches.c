@@ -124,12 +124,22 @@ void launches_describe(const struct launch_event *event)
     }
 }
 
-void launches_cancel(uint32_t correlation_id)
+static void settle(uint32_t correlation_id, enum launch_state state)
 {
     struct launch *launch = find(correlation_id);
 
     if (launch)
-        set_state(launch, STATE_FINISHED);
+        set_state(launch, state);
+}
+
+void launches_cancel(uint32_t correlation_id)
+{
+    settle(correlation_id, STATE_FINISHED);
+}
+
+void launches_remove(uint32_t correlation_id)
+{
+    settle(correlation_id, STATE_EMPTY);
 }
 
 static bool is_near_wrap(void)

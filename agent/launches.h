@@ -20,6 +20,9 @@ void launches_add(uint32_t thread_id, const struct work_event *event);
 void launches_describe(const struct launch_event *event);
 void launches_cancel(uint32_t correlation_id);
 
+/* Work with this id gets no launch time. */
+void launches_remove(uint32_t correlation_id);
+
 /* Marks a launch as seen to finish, and fills the work's correlation id, launch time and thread. */
 void launches_finish(uint32_t correlation_id, struct work *work);
 

@@ -1,7 +1,7 @@
 agent_sources = files(
     'agent.c', 'bell.c', 'notes.c', 'settings.c',
     # On the job's threads.
-    'buffers.c', 'callbacks.c', 'calls.c', 'kept.c', 'lanes.c', 'nvtx.c',
+    'buffers.c', 'callbacks.c', 'calls.c', 'kept.c', 'lanes.c', 'nvtx.c', 'vacancy.c',
     # The hold on CUPTI.
     'catalog.c', 'cupti_library.c', 'cupti_search.c', 'guest.c', 'interpose.c', 'recording.c',
     'tracer.c',

@@ -50,7 +50,7 @@ static const CUpti_ActivityUnifiedMemoryCounterKind counters[] = {
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_REMOTE_MAP,
 };
 
-static bool calls_enabled[CALLS_MAX];
+static atomic_bool calls_wanted[CALLS_MAX];
 static bool graphs_enabled, unified_enabled, unified_failed;
 static _Atomic Wl__Level recorded_level;
 /* The latest time in which nothing was recorded. */
@@ -65,11 +65,8 @@ static bool set_kind(CUpti_ActivityKind kind, bool *enabled, bool wanted)
 }
 
 static bool set_callback(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
-                         CUpti_CallbackId id, bool *enabled, bool wanted)
+                         CUpti_CallbackId id, bool wanted)
 {
-    if (*enabled == wanted)
-        return true;
-    *enabled = wanted;
     if (guest_wants_callback(domain, id))
         return true;
 
@@ -130,21 +127,40 @@ static bool wants_call(const struct recording *wanted, const struct call *call)
     return call->name && (wanted->level >= call->level || (switches && wanted->watch_profiler));
 }
 
-static bool apply_callbacks(CUpti_SubscriberHandle subscriber, const struct recording *wanted)
+static bool apply_watches(CUpti_SubscriberHandle subscriber, const struct recording *wanted)
 {
     bool ok = true;
 
-    for (struct watch *watch = watches; watch < watches + ARRAY_SIZE(watches); watch++)
-        ok &= set_callback(subscriber, watch->domain, watch->id, &watch->enabled,
-                           wanted->watch_lifecycle && wanted->level >= watch->level);
-    /* One failure is enough to tell of: the tracer stands down after it. */
-    for (unsigned call = 0; ok && call < CALLS_MAX; call++)
-        ok = set_callback(subscriber, call_domain(call), call_id(call), &calls_enabled[call],
-                          wants_call(wanted, &catalog[call]));
+    for (struct watch *watch = watches; watch < watches + ARRAY_SIZE(watches); watch++) {
+        bool on = wanted->watch_lifecycle && wanted->level >= watch->level;
+
+        if (watch->enabled != on)
+            ok &= set_callback(subscriber, watch->domain, watch->id, on);
+        watch->enabled = on;
+    }
     return ok;
 }
 
-/* Kinds go on before callbacks and off after them, so that every launch seen gets its record. */
+/*
+ * It turns no callback off, since a thread may be in the call: see vacancy.h. Those of level
+ * `calls` stay on for good, and cost nothing measurable.
+ */
+static bool apply_calls(CUpti_SubscriberHandle subscriber, const struct recording *wanted)
+{
+    for (unsigned call = 0; call < CALLS_MAX; call++) {
+        bool on = wants_call(wanted, &catalog[call]);
+
+        if (recording_wants_callback(call) == on)
+            continue;
+        atomic_store(&calls_wanted[call], on);
+        /* One failure is enough to tell of: the tracer stands down after it. */
+        if (on && !set_callback(subscriber, call_domain(call), call_id(call), true))
+            return false;
+    }
+    return true;
+}
+
+/* Kinds go on before calls are recorded and off after, so every launch seen gets its record. */
 bool recording_apply(CUpti_SubscriberHandle subscriber, const struct recording *wanted)
 {
     Wl__Level previous = atomic_exchange(&recorded_level, wanted->level);
@@ -154,7 +170,7 @@ bool recording_apply(CUpti_SubscriberHandle subscriber, const struct recording *
         atomic_store(&paused_until_ns, wall_ns());
     if (wanted->level >= previous)
         ok &= apply_kinds(wanted);
-    ok &= apply_callbacks(subscriber, wanted);
+    ok &= apply_watches(subscriber, wanted) && apply_calls(subscriber, wanted);
     if (wanted->level < previous)
         ok &= apply_kinds(wanted);
     if (wanted->level < GPU && previous >= GPU) {
@@ -163,6 +179,12 @@ bool recording_apply(CUpti_SubscriberHandle subscriber, const struct recording *
         launches_request_forget();
     }
     return ok;
+}
+
+bool recording_drop_callback(CUpti_SubscriberHandle subscriber, unsigned call)
+{
+    return recording_wants_callback(call) ||
+           set_callback(subscriber, call_domain(call), call_id(call), false);
 }
 
 bool recording_flush(bool forced)
@@ -186,6 +208,11 @@ bool recording_flush(bool forced)
 bool recording_has_call(unsigned call)
 {
     return atomic_load_explicit(&recorded_level, memory_order_relaxed) >= catalog[call].level;
+}
+
+bool recording_wants_callback(unsigned call)
+{
+    return atomic_load_explicit(&calls_wanted[call], memory_order_relaxed);
 }
 
 bool recording_was_paused(int64_t time_ns)

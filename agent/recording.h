@@ -18,9 +18,13 @@ struct recording {
 /* Enables and disables whatever differs from the last call. It goes on past an error. */
 bool recording_apply(CUpti_SubscriberHandle subscriber, const struct recording *wanted);
 
+/* Turns off a call's callback, unless it is wanted. No thread may be in that call. */
+bool recording_drop_callback(CUpti_SubscriberHandle subscriber, unsigned call);
+
 /* Notes the records that CUPTI dropped, after flushing. A forced flush ends unfinished records. */
 bool recording_flush(bool forced);
 
 /* Any thread may ask these. */
 bool recording_has_call(unsigned call);
+bool recording_wants_callback(unsigned call);
 bool recording_was_paused(int64_t time_ns);

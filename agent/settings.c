@@ -10,6 +10,8 @@
 #include "common/unix_socket.h"
 
 #define DEFAULT_LEVEL WL__LEVEL__LEVEL_CALLS
+#define CAPTURE_VARIABLE "WARPLINE_CAPTURE"
+#define CAPTURE_ON_REQUEST "profiler-api"
 
 const char *settings_variable(const char *name)
 {
@@ -76,6 +78,11 @@ Wl__Level settings_level(void)
     return value && level_parse(value, &level) ? level : DEFAULT_LEVEL;
 }
 
+bool settings_capture_on_request(void)
+{
+    return strcasecmp(settings_variable(CAPTURE_VARIABLE) ?: "", CAPTURE_ON_REQUEST) == 0;
+}
+
 void settings_read(struct settings *settings)
 {
     static const char *const verbosities[] = {"silent", "warn", "debug"};
@@ -88,7 +95,7 @@ void settings_read(struct settings *settings)
             "WARPLINE_LEVEL=%.64s is not one of off, standby, gpu, calls, full; using %s", level,
             level_name(DEFAULT_LEVEL));
     settings->whole_graphs = read_switch("WARPLINE_GRAPHS", "node", "whole");
-    settings->capture_on_request = read_switch("WARPLINE_CAPTURE", "all", "profiler-api");
+    settings->capture_on_request = read_switch(CAPTURE_VARIABLE, "all", CAPTURE_ON_REQUEST);
     settings->coexist = !read_switch("WARPLINE_COEXIST", "on", "off");
     read_text("WARPLINE_KERNELS", settings->kernel_glob);
     if (strcmp(settings->kernel_glob, "*") == 0)

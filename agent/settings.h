@@ -18,8 +18,9 @@ struct settings {
 
 void settings_read(struct settings *settings);
 
-/* WARPLINE_LEVEL alone, with no diagnostic. */
+/* One variable each, with no diagnostic: NVTX may need them before CUDA starts. */
 Wl__Level settings_level(void);
+bool settings_capture_on_request(void);
 
 /* A variable's value, or NULL if it is unset or empty. */
 const char *settings_variable(const char *name);

@@ -4,17 +4,9 @@
 #include <stdlib.h>
 
 #include "proto/frame.h"
+#include "proto/table.h"
 
 #define MEMBER(type, table, offset) ((type *)((char *)(table) + (offset)))
-
-static ProtobufCMessage *nested_table(ProtobufCMessage *table)
-{
-    const ProtobufCFieldDescriptor *first = &table->descriptor->fields[0];
-
-    if (first->type != PROTOBUF_C_TYPE_MESSAGE)
-        return NULL;
-    return *MEMBER(ProtobufCMessage *, table, first->offset);
-}
 
 static uint32_t *row_count(ProtobufCMessage *table)
 {

@@ -379,6 +379,17 @@ void tracer_set_capturing(bool capturing)
         apply_level_from_job();
 }
 
+/* If the lock is busy, the job's next such call tries again. */
+void tracer_drop_callback(unsigned call)
+{
+    if (atomic_load(&asked.abandoned) || pthread_mutex_trylock(&tracer.lock) != 0)
+        return;
+    if (tracer.state == TRACING && !atomic_load(&asked.cupti_failed) &&
+        !recording_drop_callback(tracer.subscriber, call))
+        give_up();
+    pthread_mutex_unlock(&tracer.lock);
+}
+
 void tracer_note_cuda_is_up(void)
 {
     if (!atomic_exchange(&asked.cuda_is_up, true))

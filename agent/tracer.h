@@ -31,6 +31,7 @@ void tracer_set_level(Wl__Level level, uint64_t duration_ns);
 
 /* From CUPTI's callbacks. */
 void tracer_set_capturing(bool capturing);
+void tracer_drop_callback(unsigned call);
 void tracer_note_cuda_is_up(void);
 void tracer_note_fatal_error(CUptiResult result, const char *message);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proto/frame.h"
+#include "proto/table.h"
 
 #define MEMBER(type, message, offset) (*(type *)((char *)(message) + (offset)))
 
@@ -55,14 +56,6 @@ int hello_check(const Wl__Hello *hello, struct problem *problem)
             return -EPROTO;
     }
     return (int)version;
-}
-
-/* A table's first field is its row count, or a nested table that leads to it. */
-static const void *nested_table(const ProtobufCMessage *table)
-{
-    const ProtobufCFieldDescriptor *first = table->descriptor->fields;
-
-    return first->type == PROTOBUF_C_TYPE_MESSAGE ? MEMBER(void *, table, first->offset) : NULL;
 }
 
 const void *table_part(const void *table, const ProtobufCMessageDescriptor *type)

@@ -109,6 +109,16 @@ def test_a_clock_left_behind_during_standby_is_followed(collector):
     assert began - CLOCK_ERROR_NS < start_ns < time.time_ns()
 
 
+def test_a_guest_with_buffers_of_its_subscription_keeps_cupti_until_it_unsubscribes(collector):
+    with Job(collector.job_env()) as job:
+        job.do(f"init\n{visit('v2', 'keep')}\nwait 800ms\nkernel between\nsync\nguest_stop")
+        await_return(collector, job, "after")
+        job.finish()
+    collector.sync()
+    assert set(kernel_counts(collector)) == {"after"}
+    assert collector.rows(LOSSES) == [GAP]
+
+
 def test_a_guest_that_came_first_keeps_cupti(collector):
     job = run(collector.job_env(), "guest_start\ninit\nkernel guests repeat=100\nguest_stop")
     collector.sync()

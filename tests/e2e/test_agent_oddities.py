@@ -108,3 +108,13 @@ def test_with_no_pc_an_allocations_site_comes_from_the_stack(collector):
     # The job has no libcudart, so a runtime call's first frame in it is taken as the runtime's.
     assert runtime == again != driver
     assert stream_ordered is None
+
+
+def test_launches_that_share_a_correlation_id_get_no_launch_time(collector):
+    frozen = "correlation 7\nkernel frozen hold=1\n" * 3
+    play(collector, f"init\n{frozen}kernel sound\nrelease")
+    timed = "SELECT name, count(*), count(launch_ns) FROM kernels GROUP BY 1"
+    assert collector.rows(timed) == [("frozen", 3, 0), ("sound", 1, 1)]
+    assert diagnostics(collector) == [
+        "CUPTI gave several launches one correlation id, so they have no launch_ns"
+    ]

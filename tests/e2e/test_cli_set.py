@@ -6,7 +6,9 @@ import pytest
 
 from harness.build import WARPLINE
 from harness.standin import Job, check_ended_well
+from harness.trace import wait_until
 
+QUERY = "cudaEventQuery_v3020"
 LEVELS = "SELECT level FROM level_changes JOIN processes USING (process_id) WHERE pid = ?"
 
 
@@ -118,3 +120,30 @@ def test_refusals(collector, arguments, status, reason):
     done = warpline_set(collector, *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
     assert reason in done.stderr
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("lower", ["calls", "standby"])
+def test_leaving_full_turns_callbacks_off_but_never_in_mid_call(collector, lower):
+    """The stand-in aborts if a callback is disabled while a thread is in its call."""
+
+    def callbacks_for(script):
+        job.do("counts")
+        before = job.counts["callbacks"]
+        job.do(f"{script}\ncounts")
+        return job.counts["callbacks"] - before
+
+    with Job(collector.job_env(WARPLINE_LEVEL="full")) as job:
+        start(collector, job)
+        job.do("call cudaStreamSynchronize_v3020 took=1s thread=1 async=1")
+        job.do(f"call {QUERY} took=1s thread=2 async=1")
+        warpline_set(collector, lower, "--pid", job.pid)
+        await_changes(collector, job, 2)
+        job.do(f"call {QUERY} repeat=10 every=3ms\njoin")
+        wait_until(lambda: callbacks_for(f"call {QUERY}") == 0, "the callback to go")
+
+        warpline_set(collector, "full", "--pid", job.pid)
+        await_changes(collector, job, 3)
+        assert callbacks_for(f"call {QUERY}") == 2
+        job.finish()
+    check_ended_well(collector, job)

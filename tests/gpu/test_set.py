@@ -47,6 +47,10 @@ def test_hundred_level_changes_under_graph_replay(collector, tmp_path):
     misjoined = """SELECT correlation_id, count(*), count(graph_id), min(start_ns), max(launch_ns)
                    FROM kernels WHERE launch_ns > start_ns + ? GROUP BY 1"""
     assert job.rows(misjoined, CLOCK_SLACK_NS) == []
+    shared = (
+        "SELECT correlation_id FROM kernels WHERE graph_id IS NULL GROUP BY 1 HAVING count(*) > 1"
+    )
+    assert job.rows(shared) == []
     last = """SELECT count(*), count(graph_id), min(correlation_id), min(start_ns), min(launch_ns)
               FROM kernels WHERE launch_ns > ? GROUP BY correlation_id"""
     assert [row[:2] for row in job.rows(last, job.fact("last_ns"))] == [(20, 20), (1, 0)]

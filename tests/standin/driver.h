@@ -66,6 +66,7 @@ struct tracer {
     X(unfinished)       \
     X(buffers_taken)    \
     X(buffers_returned) \
+    X(callbacks)        \
     X(cupti_calls)      \
     X(failed_calls)     \
     X(plain_flushes)    \

@@ -327,6 +327,16 @@ cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferReques
     return CUPTI_SUCCESS;
 }
 
+/* Only headers from 13.2 declare this. It is accepted, but gives no records. */
+EXPORTED CUptiResult register_v2(void *subscriber, void *request,
+                                 void *complete) __asm__("cuptiActivityRegisterCallbacks_v2");
+
+CUptiResult register_v2(UNUSED void *subscriber, UNUSED void *request, UNUSED void *complete)
+{
+    ENTER();
+    return CUPTI_SUCCESS;
+}
+
 EXPORTED CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     ENTER();

@@ -14,6 +14,8 @@ struct CUpti_Subscriber_st {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUpti_Subscriber_st subscription;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACK_IDS];
+/* Odd while a subscription ends, which is safe in mid-call. */
+static atomic_uint generation = 2;
 
 static const uint32_t id_limits[CUPTI_CB_DOMAIN_SIZE] = {
     [CUPTI_CB_DOMAIN_DRIVER_API] = CUPTI_DRIVER_TRACE_CBID_SIZE,
@@ -55,9 +57,28 @@ static void enable_all(bool enable)
         enable_domain(domain, enable);
 }
 
+/* Whether to call back. The real CUPTI loses track of a thread whose call's end it misses. */
+static bool follow_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData *data)
+{
+    static _Thread_local unsigned entered_in[CUPTI_CB_DOMAIN_SIZE];
+    unsigned before = generation;
+    bool on = enabled[domain][id];
+
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        entered_in[domain] = on ? before : 0;
+        return on;
+    }
+    if (!on && entered_in[domain] == generation && generation % 2 == 0)
+        crash("a callback was disabled while a thread was in its call");
+    return on && entered_in[domain];
+}
+
 void callbacks_notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    if (!enabled[domain][id])
+    bool is_call = domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API;
+
+    if (!(is_call ? follow_call(domain, id, data) : enabled[domain][id]))
         return;
 
     struct CUpti_Subscriber_st client = current_subscriber();
@@ -65,6 +86,7 @@ void callbacks_notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const vo
 
     if (!client.callback)
         return;
+    driver->counts.callbacks++;
     flush_forbidden += forbids_flush;
     WATCHING_ERRNO(driver, client.callback(client.userdata, domain, id, data));
     flush_forbidden -= forbids_flush;
@@ -72,7 +94,9 @@ void callbacks_notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const vo
 
 void callbacks_reset(void)
 {
+    generation++;
     enable_all(false);
+    generation++;
     pthread_mutex_lock(&lock);
     subscription.callback = NULL;
     pthread_mutex_unlock(&lock);

@@ -68,9 +68,17 @@ static void watch_launches(bool on)
           CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
 }
 
+static void register_through_subscription(void)
+{
+    CUptiResult (*register_v2)(void *, void *, void *) =
+        dlsym(library, "cuptiActivityRegisterCallbacks_v2");
+
+    register_v2(subscriber, on_request, on_complete);
+}
+
 static void run_guest_start(const struct step *step)
 {
-    bool by_dlsym = has_form(step, "dlsym");
+    bool by_dlsym = has_form(step, "dlsym") || has_form(step, "v2");
 
     library = by_dlsym ? dlopen("libcupti.so.13", RTLD_NOW) : NULL;
     if (by_dlsym ? !library : !cuptiFinalize)
@@ -82,6 +90,8 @@ static void run_guest_start(const struct step *step)
         return;
     if (!by_dlsym)
         cuptiActivityRegisterTimestampCallback(own_clock);
+    if (has_form(step, "v2"))
+        register_through_subscription();
     CUPTI(cuptiActivityRegisterCallbacks, on_request, on_complete);
     CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     watch_launches(true);
