@@ -7,6 +7,9 @@
 #include "cli/text.h"
 #include "common/unix_socket.h"
 
+/* Nsight Compute refuses to start while another tool is injected. */
+#define NCU_FUNCTION "ncu() { env -u CUDA_INJECTION64_PATH -u NVTX_INJECTION64_PATH ncu \"$@\"; }"
+
 /* A job may change its folder, so it gets an absolute path. */
 static int resolve_socket(char socket[PATH_MAX], const char *given, struct problem *problem)
 {
@@ -37,6 +40,7 @@ static int env_main(const struct options *options)
         text_write_shell(stdout, injection.variables[i].value);
         putchar('\n');
     }
+    puts(NCU_FUNCTION);
     return EXIT_SUCCESS;
 }
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.build import AGENT, BUILD, clean_env
+from harness.build import AGENT, BUILD, WARPLINE, clean_env
 from harness.cli import assert_refused, copy_build, warpline
 
 pytestmark = pytest.mark.sanitized
@@ -75,6 +75,17 @@ def test_env_survives_a_shell(folder):
     assert variables["CUDA_INJECTION64_PATH"] == str(home / AGENT.relative_to(BUILD))
     assert variables["WARPLINE_SOCKET"] == str(folder / "a b;.sock")
     assert variables["WARPLINE_LEVEL"] == "gpu"
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_env_hides_the_agent_from_nsight_compute(folder, shell):
+    ncu = folder / "ncu"
+    ncu.write_text('#!/bin/sh\necho "$#:$CUDA_INJECTION64_PATH$NVTX_INJECTION64_PATH"')
+    ncu.chmod(0o755)
+    script = 'eval "$("$0" env)"; ncu "a b" c; echo "$CUDA_INJECTION64_PATH"'
+    env = clean_env(PATH=f"{folder}:/usr/bin:/bin")
+    output = subprocess.check_output([shell, "-c", script, WARPLINE], env=env, text=True)
+    assert output == f"2:\n{AGENT}\n"
 
 
 def test_env_refuses_a_socket_that_no_job_could_reach(folder):

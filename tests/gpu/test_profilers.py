@@ -7,7 +7,7 @@ import pytest
 
 from gpu import machine
 from gpu.jobs import CASES, CLOCK_SLACK_NS, WORKLOADS, Job, injected, job_env
-from harness.build import AGENT
+from harness.build import AGENT, WARPLINE
 
 OUTSIDE = 200
 INSIDE = 1000
@@ -57,14 +57,12 @@ def test_job_under_nsight_systems(collector, tmp_path):
 
 
 @machine.needs_ncu
-def test_nsight_compute_needs_the_variable_unset(collector, tmp_path):
-    """ncu refuses any CUDA_INJECTION64_PATH before the job starts. docs/promises.md has the way."""
-
-    def run(env, *prefix):
+def test_nsight_compute_runs_as_usual_after_warpline_env(collector, tmp_path):
+    def run(env, set_up=""):
         """ncu's status is printed, since it fails where it may not read the GPU's counters."""
-        script = '"$@"; echo "==PROF== status $?"'
-        ncu = [*prefix, "ncu", "--metrics", "launch__grid_size", CASES, "kernels"]
-        return Job(tmp_path / "ncu.db").run(["sh", "-c", script, "sh", *ncu], env).output
+        script = f'{set_up}ncu "$@"; echo "==PROF== status $?"'
+        arguments = [WARPLINE, "--metrics", "launch__grid_size", CASES, "kernels"]
+        return Job(tmp_path / "ncu.db").run(["sh", "-c", script, *arguments], env).output
 
     def gist(output):
         marks = ("hello", "Profiling", "launch__", "ERR", "status")
@@ -72,7 +70,7 @@ def test_nsight_compute_needs_the_variable_unset(collector, tmp_path):
 
     env = injected(collector, NVTX_INJECTION64_PATH=AGENT)
     assert "unset CUDA_INJECTION64_PATH" in run(env)
-    output = run(env, "env", "-u", "CUDA_INJECTION64_PATH")
+    output = run(env, 'eval "$("$0" env)"; ')
     print(*gist(output), sep="\n")
     assert "fact ended_ns" in output
     assert gist(output) == gist(run(job_env()))
