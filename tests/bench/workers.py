@@ -10,6 +10,8 @@ import struct
 import subprocess
 from pathlib import Path
 
+from harness.usage import cpu_ns
+
 TIMEOUT_S = 300
 LOG_SHOWN = 2000
 
@@ -60,9 +62,7 @@ class Worker:
 
     def agent_cpu_ns(self):
         """The time that the agent's two threads have spent on a core."""
-        tasks = self.proc.glob("task/*")
-        agents = (task for task in tasks if (task / "comm").read_text().startswith("warpline-"))
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in agents)
+        return cpu_ns(self.proc.name, "warpline-")
 
     def dismiss(self):
         self._connection.shutdown(socket.SHUT_RDWR)

@@ -1,10 +1,10 @@
 """collectord's samples of a real GPU, held against nvidia-smi and against a job's own records."""
 
 import subprocess
-from pathlib import Path
 
 from gpu.jobs import CASES, MIB, Job, injected
 from harness.service import status
+from harness.usage import cpu_ns
 
 IDLE_ROUNDS = 5
 FIELDS = "uuid,index,name,memory.total,temperature.gpu,clocks.max.sm,clocks.max.memory"
@@ -15,11 +15,6 @@ def nvidia_smi(gpu):
     lines = subprocess.check_output(command, text=True, timeout=60).splitlines()
     (line,) = (line for line in lines if gpu.uuid in line.replace("-", ""))
     return dict(zip(FIELDS.split(","), line.split(", "), strict=True))
-
-
-def cpu_seconds(process):
-    tasks = Path(f"/proc/{process.pid}/task")
-    return sum(int(file.read_text().split()[0]) for file in tasks.glob("*/schedstat")) / 1e9
 
 
 def test_samples_agree_with_nvidia_smi_and_with_the_job(idle_collector, gpu):
@@ -55,9 +50,9 @@ def test_sampling_goes_on_with_no_job(idle_collector):
     collector = idle_collector.start("--nvml", "on")
     rounds = "SELECT count(*) >= ? FROM gpu_samples GROUP BY gpu"
     collector.wait_for(rounds, 2)
-    start = cpu_seconds(collector.process)
+    start = cpu_ns(collector.process.pid)
     collector.wait_for(rounds, 2 + IDLE_ROUNDS)
-    used = cpu_seconds(collector.process) - start
+    used = (cpu_ns(collector.process.pid) - start) / 1e9
     print(f"idle: {used / IDLE_ROUNDS:.3%} of a core" if start else "idle: no schedstat here")
     times = collector.column("SELECT time_ns FROM gpu_samples WHERE gpu = 0 ORDER BY 1")
     assert round((times[1 + IDLE_ROUNDS] - times[1]) / 1e9) == IDLE_ROUNDS

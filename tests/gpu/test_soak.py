@@ -2,13 +2,12 @@
 
 import os
 import time
-from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
 from gpu.jobs import LIVES, MIB, Job, injected
+from harness.usage import cpu_ns_by_thread
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "130"))
 WARM_UP = 5
@@ -19,21 +18,12 @@ CPU_NOISE = 1.05
 MENDED_CUPTI = 130401
 
 
-def cpu_by_thread(process):
-    """It tells the job's own cost and CUPTI's from the agent's."""
-    tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    names = {task: f"{(task / 'comm').read_text().strip()} {task.name}" for task in tasks}
-    return Counter(
-        {name: int((task / "schedstat").read_text().split()[0]) for task, name in names.items()}
-    )
-
-
 def test_soak(collector):
     job = Job(collector.db)
     with job.running([LIVES, "soak", str(SECONDS)], injected(collector)) as process:
         uses = []
         for _ in range(SECONDS // STEP_S):
-            uses.append(cpu_by_thread(process))
+            uses.append(cpu_ns_by_thread(process.pid))
             time.sleep(STEP_S)
     collector.sync()
 
