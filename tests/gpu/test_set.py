@@ -48,7 +48,8 @@ def test_hundred_level_changes_under_graph_replay(collector, tmp_path):
                    FROM kernels WHERE launch_ns > start_ns + ? GROUP BY 1"""
     assert job.rows(misjoined, CLOCK_SLACK_NS) == []
     shared = (
-        "SELECT correlation_id FROM kernels WHERE graph_id IS NULL GROUP BY 1 HAVING count(*) > 1"
+        """SELECT correlation_id FROM kernels WHERE graph_id IS NULL
+                GROUP BY 1 HAVING count(*) > 1"""
     )
     assert job.rows(shared) == []
     last = """SELECT count(*), count(graph_id), min(correlation_id), min(start_ns), min(launch_ns)
