@@ -71,13 +71,11 @@ uint32_t batch_text(struct batch *batch, const char *text)
 
 uint32_t batch_name(struct batch *batch, const char *name)
 {
-    uint32_t *cached = &batch->name_cache[hash_mix(0, (uintptr_t)name) % NAME_CACHE_SIZE];
+    struct known_name *known = &batch->names[hash_mix(0, (uintptr_t)name) % NAME_CACHE_SIZE];
 
-    /* The address is only a hint: its owner may have put another text there. */
-    if (!name || *cached == 0 || *cached > batch->texts.count ||
-        strcmp(name, (const char *)batch->texts.keys[*cached - 1].data) != 0)
-        *cached = batch_text(batch, name);
-    return *cached;
+    if (known->address != name || known->epoch != batch->names_epoch)
+        *known = (struct known_name){name, batch->names_epoch, batch_text(batch, name)};
+    return known->text;
 }
 
 static uint32_t intern_origin(struct batch *batch, const struct origin *origin)
@@ -251,6 +249,7 @@ static void clear_rows(struct batch *batch)
     batch->tables.recent_launches = NULL;
     batch->rows = batch->tables.releases->rows + batch->tables.nvtx_ends->rows;
     batch->generation++;
+    batch_forget_names(batch);
 }
 
 void batch_clear(struct batch *batch)

@@ -48,7 +48,12 @@ struct batch {
     uint64_t produced[CATEGORY_COUNT];
 
     struct interner texts, origins, shapes, callers;
-    uint32_t name_cache[NAME_CACHE_SIZE]; /* the text last seen at an address */
+    struct known_name {
+        const char *address;
+        uint64_t epoch;
+        uint32_t text;
+    } names[NAME_CACHE_SIZE];
+    uint64_t names_epoch;
     Wl__RecentLaunches *recent_launches;
     Wl__Device *devices[BATCH_MAX_DEVICES];
 };
@@ -70,8 +75,13 @@ static inline void batch_count(struct batch *batch, Wl__Category category)
 /* A text's number, or 0 for NULL. A text is cut at TEXT_MAX_SIZE. */
 uint32_t batch_text(struct batch *batch, const char *text);
 
-/* The same, and quicker for a text that is usually at the same address. */
+/* The same, but the text at an address is read only once between calls of batch_forget_names. */
 uint32_t batch_name(struct batch *batch, const char *name);
+
+static inline void batch_forget_names(struct batch *batch)
+{
+    batch->names_epoch++;
+}
 
 uint32_t batch_shape(struct batch *batch, const struct shape *shape);
 uint32_t batch_caller(struct batch *batch, const struct caller *caller);

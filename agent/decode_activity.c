@@ -238,7 +238,7 @@ static void decode_memory(struct batch *batch, const CUpti_ActivityMemory4 *reco
     table->bytes[row] = record->bytes;
     table->memory[row] = record->memoryKind;
     table->site[row] =
-        batch_name(batch, site_describe(record->PC ?: site_caller(record->correlationId)));
+        batch_text(batch, site_describe(record->PC ?: site_caller(record->correlationId)));
 }
 
 static void decode_counter(struct batch *batch, const CUpti_ActivityUnifiedMemoryCounter3 *record)

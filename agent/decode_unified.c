@@ -56,7 +56,7 @@ static void decode_fault(struct batch *batch, const unified_record *record, stru
     table->address[row] = record->address;
     table->access[row] = record->flags; /* Wl__Access has CUPTI's numbers */
     table->fault_groups[row] = on_cpu ? 1 : record->value;
-    table->site[row] = on_cpu ? batch_name(batch, site_describe(record->value)) : 0;
+    table->site[row] = on_cpu ? batch_text(batch, site_describe(record->value)) : 0;
 }
 
 static void decode_migration(struct batch *batch, const unified_record *record, struct span span)

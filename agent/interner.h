@@ -13,7 +13,8 @@
 struct interner {
     ProtobufCBinaryData *keys; /* copies, each followed by a NUL */
     uint32_t count;
-    uint16_t *slots; /* a key's number plus 1 */
+    uint16_t *slots;     /* a key's number plus 1 */
+    uint16_t *key_slots; /* where each key's number is, so that clearing touches only those */
     uint8_t *bytes;
     size_t used, capacity;
 };

@@ -9,6 +9,9 @@
 /* A launch lies within WINDOW slots after its id, so a run of launches stays close in memory. */
 #define SLOT_COUNT 131072
 #define WINDOW 8
+/* Queued launches are counted by block, so that the search for them skips most of the table. */
+#define BLOCK_SIZE 256
+#define BLOCK_COUNT (SLOT_COUNT / BLOCK_SIZE + 1)
 #define STREAM_SLOTS 1024
 
 /* Younger launches are not reported: their records are most likely on the way. */
@@ -36,7 +39,7 @@ struct launch {
 };
 
 static struct launch *launches;
-static size_t queued_count; /* of kernels and graphs */
+static uint16_t queued_in_block[BLOCK_COUNT]; /* kernels and graphs */
 static uint64_t newest_id;
 static uint64_t reported_digest;
 static atomic_int forgets_due;
@@ -50,7 +53,7 @@ static struct {
 
 int launches_init(void)
 {
-    launches = calloc(SLOT_COUNT + WINDOW, sizeof(*launches));
+    launches = calloc(BLOCK_COUNT, BLOCK_SIZE * sizeof(*launches));
     return launches ? 0 : -ENOMEM;
 }
 
@@ -71,9 +74,23 @@ static bool is_queued(const struct launch *launch)
 
 static void set_state(struct launch *launch, enum launch_state state)
 {
-    queued_count -= is_queued(launch);
+    uint16_t *queued = &queued_in_block[(launch - launches) / BLOCK_SIZE];
+
+    *queued -= is_queued(launch);
     launch->state = state;
-    queued_count += is_queued(launch);
+    *queued += is_queued(launch);
+}
+
+/* The first queued launch after this one, or the first of all after NULL. */
+static struct launch *next_queued(const struct launch *previous)
+{
+    size_t slot = previous ? previous - launches + 1 : 0;
+
+    for (size_t block = slot / BLOCK_SIZE; block < BLOCK_COUNT; slot = ++block * BLOCK_SIZE)
+        for (; queued_in_block[block] > 0 && slot < (block + 1) * BLOCK_SIZE; slot++)
+            if (is_queued(&launches[slot]))
+                return &launches[slot];
+    return NULL;
 }
 
 static struct launch *find(uint32_t correlation_id)
@@ -166,22 +183,17 @@ void launches_finish(uint32_t correlation_id, struct work *work)
     set_state(launch, work->origin.graph_id ? STATE_GRAPH_STARTED : STATE_FINISHED);
 }
 
-static void settle_all(enum launch_state state)
-{
-    for (size_t i = 0; i < SLOT_COUNT + WINDOW; i++)
-        if (launches[i].state > state)
-            set_state(&launches[i], state);
-}
-
 void launches_update(void)
 {
     if (atomic_load(&forgets_due) > 0) {
         atomic_fetch_sub(&forgets_due, 1);
-        if (queued_count > 0)
-            settle_all(STATE_COPY_QUEUED);
+        for (struct launch *launch = NULL; (launch = next_queued(launch));)
+            set_state(launch, STATE_COPY_QUEUED);
     }
     if (atomic_exchange(&new_ids_requested, false)) {
-        settle_all(STATE_EMPTY);
+        for (size_t i = 0; i < SLOT_COUNT + WINDOW; i++)
+            if (launches[i].state != STATE_EMPTY)
+                set_state(&launches[i], STATE_EMPTY);
         newest_id = (newest_id | UINT32_MAX) + 1;
     }
 }
@@ -207,19 +219,14 @@ static size_t find_overdue(uint32_t *oldest)
     int64_t before_ns = timebase_now() - REPORT_AGE_NS;
     size_t count = 0;
 
-    for (size_t slot = 0, left = queued_count; left > 0; slot++) {
-        struct launch *launch = &launches[slot];
-
-        if (!is_queued(launch))
-            continue;
-        left--;
+    for (struct launch *launch = NULL; (launch = next_queued(launch));) {
         if (launch->start_ns > before_ns)
             continue;
         if (is_overtaken(launch)) {
             set_state(launch, STATE_COPY_QUEUED);
             continue;
         }
-        oldest[count++] = slot;
+        oldest[count++] = launch - launches;
         if (count == (size_t)2 * RECENT_LAUNCHES_MAX) {
             qsort(oldest, count, sizeof(*oldest), compare_age);
             count = RECENT_LAUNCHES_MAX;

@@ -111,6 +111,7 @@ static void decode_round(void)
     do
         make_room();
     while (decode_waiting_end(&batch));
+    batch_forget_names(&batch); /* CUPTI may have put another name at an address */
     buffers_read(completed, handle_record);
 }
 

@@ -147,6 +147,11 @@ static bool apply_watches(CUpti_SubscriberHandle subscriber, const struct record
  */
 static bool apply_calls(CUpti_SubscriberHandle subscriber, const struct recording *wanted)
 {
+    static struct recording applied;
+
+    if (wanted->level == applied.level && wanted->watch_profiler == applied.watch_profiler)
+        return true;
+    applied = *wanted;
     for (unsigned call = 0; call < CALLS_MAX; call++) {
         bool on = wants_call(wanted, &catalog[call]);
 
