@@ -1,19 +1,22 @@
 """The tracers that are compared. Each wraps a command, and can then count its trace's kernels."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
+from bench.wiretap import Wiretap
 from gpu import machine
 from gpu.jobs import injected, job_env
 from harness.build import AGENT, BUILD
 from harness.collector import Collector
-from harness.service import status
 from harness.trace import Trace
 
 FLOOR = BUILD / "tests/bench/libfloor.so"
 
 
 class NoTracer:
+    may_fail = False  # whether the benchmark goes on without it
+
     def __init__(self, **settings):
         self.settings = settings
 
@@ -57,18 +60,27 @@ class Warpline(NoTracer):
             return None
         return self.collector.value("SELECT count(*) FROM kernels")
 
-    def totals(self):
-        """Records, kernels, and bytes on the wire, so far."""
-        self.collector.sync()
-        query = "SELECT sum(produced), sum(produced * (category = 'kernel')) FROM record_counts"
-        return *self.collector.rows(query)[0], status(self.collector)["received_bytes"]
-
     def close(self):
         if self.collector:
             self.collector.stop()
 
 
+class TappedWarpline(Warpline):
+    def wrap(self, command, folder):
+        command, env = super().wrap(command, folder)
+        self.tap = Wiretap(folder, self.collector.socket)
+        return command, env | {"WARPLINE_SOCKET": str(self.tap.socket)}
+
+    def totals(self):
+        """Records, kernels, and the bytes of each part of the wire, so far."""
+        self.collector.sync()
+        query = "SELECT sum(produced), sum(produced * (category = 'kernel')) FROM record_counts"
+        records, kernels = self.collector.rows(query)[0]
+        return Counter(self.tap.sizes, record_count=records, kernel_count=kernels)
+
+
 class NsightSystems(NoTracer):
+    may_fail = True
     OPTIONS = "--trace=cuda,nvtx --cuda-graph-trace=node --sample=none --cpuctxsw=none"
 
     def wrap(self, command, folder):
@@ -88,12 +100,14 @@ class TorchProfiler(NoTracer):
         return worker.kernels_reported
 
 
-def usual(with_torch):
+def usual(workloads):
     contenders = {"no tracer": NoTracer(), "no tracer, again": NoTracer(), "floor": Floor()}
     for level in ("standby", "gpu", "calls", "full"):
         contenders[level] = Warpline(WARPLINE_LEVEL=level)
-    if with_torch:
+    if "graph" in workloads:
+        contenders["floor, whole graphs"] = Floor(FLOOR="whole")
         contenders["calls, whole graphs"] = Warpline(WARPLINE_GRAPHS="whole")
+    if {"eager", "train", "graph"} & set(workloads):
         contenders["torch.profiler"] = TorchProfiler()
     if machine.nsys():
         contenders["Nsight Systems"] = NsightSystems()

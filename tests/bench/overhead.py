@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,11 @@ from harness.build import BUILD
 
 LAUNCHES = [BUILD / "tests/bench/launches"]
 TRANSFORMER = [sys.executable, Path(__file__).with_name("transformer.py")]
-PROGRAMS = [(LAUNCHES, ["launch1", "launch8"]), (TRANSFORMER, ["eager", "train", "graph"])]
+PROGRAMS = [
+    (LAUNCHES, ["launch1", "launch8"]),
+    (TRANSFORMER, ["eager", "train"]),
+    (TRANSFORMER, ["graph"]),
+]
 WORKLOADS = [name for _, names in PROGRAMS for name in names] + ["start"]
 RIVALS = ["floor", "Nsight Systems", "torch.profiler"]
 MIB = 1 << 20
@@ -50,17 +55,25 @@ def print_agent_cost(worker, workload):
 
     def totals():
         time.sleep(DELIVERY_S)
-        return worker.agent_cpu_ns(), *worker.contender.totals()
+        return worker.contender.totals() + Counter(cpu_ns=worker.agent_cpu_ns())
 
     worker.play(workload)
     before = totals()
     for _ in range(STEADY_ROUNDS):
         worker.play(workload)
-    cpu_ns, records, kernels, sent = (new - old for new, old in zip(totals(), before, strict=True))
+    used = totals() - before
+    cpu_ns, records, kernels = (used.pop(key) for key in ("cpu_ns", "record_count", "kernel_count"))
     print(f"the agent's threads: {cpu_ns / records:.0f} ns a record", end="; ")
-    print(
-        f"wire: {sent / kernels:.1f} bytes a kernel, with {records / kernels - 1:.2f} other records"
-    )
+    print(f"{records / kernels:.2f} records a kernel")
+    parts = ", ".join(f"{part} {size / kernels:.1f}" for part, size in sorted(used.items()))
+    print(f"wire: {used.total() / kernels:.1f} bytes a kernel: {parts}")
+
+
+def print_memory(workers, spare, bare):
+    """`bare` is a floor with the smallest buffers, and so shows what CUPTI itself holds."""
+    resident = {name: worker.resident_bytes() / MIB for name, worker in workers.items()}
+    print("resident MiB:", {name: round(size) for name, size in resident.items()})
+    print(f"the agent holds {(spare.resident_bytes() - bare.resident_bytes()) / MIB:.0f} MiB")
 
 
 def check_traces(workers):
@@ -78,22 +91,23 @@ def compare(command, workloads, chosen, rounds, stack):
         return stack.enter_context(closing(Worker(contender, command, folder)))
 
     workers = {name: start(contender) for name, contender in chosen.items()}
-    spare = start(contenders.Warpline())
-    for worker in [*workers.values(), spare]:
+    spare, bare = start(contenders.TappedWarpline()), start(contenders.Floor(FLOOR="small"))
+    for worker in [*workers.values(), spare, bare]:
         worker.await_ready()
     for workload in workloads:
         players = {name: partial(worker.play, workload) for name, worker in workers.items()}
-        print_overheads(workload, take_turns(players, rounds))
+        times = take_turns(players, rounds)
+        workers = {name: workers[name] for name in times}
+        print_overheads(workload, times)
         print_agent_cost(spare, workload)
+        bare.play(workload)
 
-    resident = {name: worker.resident_bytes() / MIB for name, worker in workers.items()}
+    print_memory(workers, spare, bare)
     for worker in workers.values():
         worker.dismiss()
     for worker in workers.values():
         worker.wait()
-
     check_traces(workers)
-    print("resident MiB:", {name: round(size) for name, size in resident.items()})
 
 
 def compare_starts(rounds, stack):
@@ -103,7 +117,7 @@ def compare_starts(rounds, stack):
         subprocess.run(command, env=env, check=True, capture_output=True)
         return time.perf_counter_ns() - began
 
-    usual = contenders.usual(with_torch=False)
+    usual = contenders.usual([])
     players = {}
     for name in ("no tracer", "floor", "standby", "calls"):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -130,7 +144,7 @@ def main():
     for command, offered in PROGRAMS:
         if workloads := [name for name in offered if name in options.workloads]:
             varied = options.floor and contenders.varied(options.floor)
-            chosen = varied or contenders.usual(with_torch=command is TRANSFORMER)
+            chosen = varied or contenders.usual(workloads)
             with ExitStack() as stack:
                 compare(command, workloads, chosen, options.rounds, stack)
     if "start" in options.workloads:

@@ -16,6 +16,10 @@ TIMEOUT_S = 300
 LOG_SHOWN = 2000
 
 
+class DroppedOutError(Exception):
+    pass
+
+
 class Worker:
     def __init__(self, contender, command, folder):
         self.contender = contender
@@ -51,6 +55,8 @@ class Worker:
         """Nanoseconds a step."""
         self._connection.sendall(f"{workload}\n".encode())
         answer = self._answers.readline()
+        if not answer and self.contender.may_fail:
+            raise DroppedOutError(self._obituary())
         assert answer, self._obituary()
         elapsed, steps, kernels = map(int, answer.split())
         self.kernels_reported += kernels
@@ -80,6 +86,10 @@ def take_turns(players, rounds):
     shuffled = random.Random(0).sample
     results = {name: [] for name in players}
     for _ in range(rounds + 1):
-        for name in shuffled(list(players), len(players)):
-            results[name].append(players[name]())
+        for name in shuffled(list(results), len(results)):
+            try:
+                results[name].append(players[name]())
+            except DroppedOutError as error:
+                print(f"\n{name} is left out, because {error}")
+                del results[name]
     return {name: values[1:] for name, values in results.items()}
