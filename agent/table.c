@@ -6,6 +6,8 @@
 #include "proto/frame.h"
 #include "proto/table.h"
 
+#define VARINT_MAX_SIZE 10
+
 #define MEMBER(type, table, offset) ((type *)((char *)(table) + (offset)))
 
 static uint32_t *row_count(ProtobufCMessage *table)
@@ -73,6 +75,21 @@ void table_finish(ProtobufCMessage *table)
                 is_all_zeros(column, rows) ? 0 : rows;
         }
     }
+}
+
+size_t table_size_bound(const ProtobufCMessage *table)
+{
+    size_t values = 0;
+
+    /* A field's tag and length count as two more, and so do those of the table itself. */
+    for (; table; table = nested_table(table)) {
+        const ProtobufCMessageDescriptor *type = table->descriptor;
+
+        values += 2 * ((size_t)type->n_fields + 1);
+        for (unsigned i = 1; i < type->n_fields; i++)
+            values += *MEMBER(size_t, table, type->fields[i].quantifier_offset);
+    }
+    return values * VARINT_MAX_SIZE;
 }
 
 void table_clear(ProtobufCMessage *table)

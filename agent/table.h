@@ -17,6 +17,9 @@ void *table_new(const ProtobufCMessageDescriptor *descriptor);
 /* Sets each column's length for packing: the row count, or 0 if it holds only zeros. */
 void table_finish(ProtobufCMessage *table);
 
+/* The most that a finished table can add to a packed message. */
+size_t table_size_bound(const ProtobufCMessage *table);
+
 void table_clear(ProtobufCMessage *table);
 
 /* Turns a column's values into differences from the row before. */

@@ -96,12 +96,13 @@ static void enable_call(CUpti_SubscriberHandle subscriber, unsigned call)
     CUptiResult (*enable_records)(CUpti_CallbackId, uint8_t) = dlsym(
         cupti.handle, driver ? "cuptiActivityEnableDriverApi" : "cuptiActivityEnableRuntimeApi");
 
+    require(enable_records);
     if (has("no-calls") || (has("driver-only") && !driver))
         return;
     if (has("callbacks"))
         TRY(EnableCallback, 1, subscriber, call_domain(call), call_id(call));
-    else
-        require(enable_records && enable_records(call_id(call), 1) == CUPTI_SUCCESS);
+    else if (enable_records(call_id(call), 1) != CUPTI_SUCCESS)
+        fprintf(stderr, "floor: CUPTI has no records of %s\n", catalog[call].name);
 }
 
 int InitializeInjection(void)
