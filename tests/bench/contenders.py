@@ -74,8 +74,8 @@ class TappedWarpline(Warpline):
     def totals(self):
         """Records, kernels, and the bytes of each part of the wire, so far."""
         self.collector.sync()
-        query = "SELECT sum(produced), sum(produced * (category = 'kernel')) FROM record_counts"
-        records, kernels = self.collector.rows(query)[0]
+        query = "SELECT total(produced), total(produced * (category = 'kernel')) FROM record_counts"
+        records, kernels = map(int, self.collector.rows(query)[0])
         return Counter(self.tap.sizes, record_count=records, kernel_count=kernels)
 
 

@@ -29,8 +29,6 @@ RIVALS = ["floor", "Nsight Systems", "torch.profiler"]
 MIB = 1 << 20
 STEADY_ROUNDS = 8
 DELIVERY_S = 0.8  # a flush, a round of the pump and a seal
-# Tracers start at different moments of a job's set-up, so their counts differ by that much.
-COUNT_TOLERANCE = 0.005
 
 
 def print_overheads(workload, times):
@@ -76,13 +74,14 @@ def print_memory(workers, spare, bare):
     print(f"the agent holds {(spare.resident_bytes() - bare.resident_bytes()) / MIB:.0f} MiB")
 
 
-def check_traces(workers):
+def check_traces(workers, set_up_kernels):
     counts = {name: worker.contender.kernels(worker) for name, worker in workers.items()}
     counts = {name: count for name, count in counts.items() if count is not None}
+    if "torch.profiler" in counts:  # it runs only during the rounds
+        counts["torch.profiler"] += set_up_kernels
     print("\nkernels in each trace:", counts)
-    assert counts["floor"] > 0
-    for name, count in counts.items():
-        assert abs(count / counts["floor"] - 1) < COUNT_TOLERANCE, f"{name} missed kernels"
+    assert counts["floor"] > set_up_kernels
+    assert len(set(counts.values())) == 1, "a trace lacks kernels"
 
 
 def compare(command, workloads, chosen, rounds, stack):
@@ -94,6 +93,8 @@ def compare(command, workloads, chosen, rounds, stack):
     spare, bare = start(contenders.TappedWarpline()), start(contenders.Floor(FLOOR="small"))
     for worker in [*workers.values(), spare, bare]:
         worker.await_ready()
+    time.sleep(DELIVERY_S)
+    set_up_kernels = spare.contender.totals()["kernel_count"]
     for workload in workloads:
         players = {name: partial(worker.play, workload) for name, worker in workers.items()}
         times = take_turns(players, rounds)
@@ -107,7 +108,7 @@ def compare(command, workloads, chosen, rounds, stack):
         worker.dismiss()
     for worker in workers.values():
         worker.wait()
-    check_traces(workers)
+    check_traces(workers, set_up_kernels)
 
 
 def compare_starts(rounds, stack):
