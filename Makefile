@@ -5,6 +5,7 @@ BUILD ?= build
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
+INGEST_OPTIONS ?=
 # The distribution's own, which sees the Python packages that apt installs.
 PYTHON ?= /usr/bin/python3
 
@@ -12,11 +13,13 @@ PYTHON ?= /usr/bin/python3
 PYTEST = WARPLINE_BUILD="$(BUILD)" PYTHONPATH="$(CURDIR)/tests$${PYTHONPATH:+:$$PYTHONPATH}" \
 	$(PYTHON) -m pytest --junitxml="$(BUILD)/pytest.junit.xml" $(PYTEST_OPTIONS)
 
+BENCH = WARPLINE_BUILD="$(BUILD)" PYTHONPATH=tests $(PYTHON) -m bench
+
 # CUDA programs are slow to compile, so they are built only where there are nvcc and a GPU.
 build_if_gpu = if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query $(1) >/dev/null 2>&1; \
 	then ninja -C "$(BUILD)" $(1); fi
 
-.PHONY: all demo test test-gpu bench lint clean
+.PHONY: all demo test test-gpu bench bench-gpu bench-ingest lint clean
 
 all:
 	@packaging/install-packages.sh build
@@ -39,10 +42,18 @@ test-gpu: all
 	@packaging/install-packages.sh test
 	$(PYTEST) tests/gpu
 
-bench: all
+# One after the other, even under -j.
+bench: bench-gpu
+	$(BENCH).ingest $(INGEST_OPTIONS)
+
+bench-gpu: all
 	@$(call build_if_gpu,bench-programs)
 	@packaging/install-packages.sh test
-	WARPLINE_BUILD="$(BUILD)" PYTHONPATH=tests $(PYTHON) -m bench.overhead $(BENCH_OPTIONS)
+	$(BENCH).overhead $(BENCH_OPTIONS)
+
+bench-ingest: all
+	@packaging/install-packages.sh test
+	$(BENCH).ingest $(INGEST_OPTIONS)
 
 lint: all
 	@packaging/install-packages.sh lint

@@ -12,3 +12,7 @@ if nvcc.found()
                                depend_files: '../gpu/support.cuh', command: nvcc_command,
                                build_by_default: false))
 endif
+
+node_lib = static_library('node', 'node.c', dependencies: sender_dep)
+executable('agents', 'agents.c', link_with: node_lib, dependencies: sender_dep)
+executable('wide', 'wide.c', link_with: node_lib, dependencies: [sender_dep, sqlite_dep])
