@@ -168,8 +168,8 @@ static int64_t most_in_use(const struct retention *retention)
 
 void retention_make_room(struct retention *retention)
 {
-    /* A waiting row takes two to three times what it will in the file. */
-    int64_t incoming = (int64_t)detail_size(retention->detail) / 2;
+    /* A waiting row takes about half as much again as it will in the file. */
+    int64_t incoming = (int64_t)detail_size(retention->detail) * 2 / 3;
 
     if (retention->budget->capped && !wal_is_pinned(retention->wal))
         reduce(retention, space_in_use, most_in_use(retention) - incoming, evict_detail);

@@ -1,6 +1,24 @@
 #include "collectord/sort.h"
 
 #include <stdbool.h>
+#include <string.h>
+
+#define NUDGE_REACH 16
+
+/* Moves back the items that are only a little late, which would each end a run. */
+static void nudge(struct timed *items, size_t count)
+{
+    for (size_t i = NUDGE_REACH; i < count; i++) {
+        struct timed item = items[i];
+        size_t at = i;
+
+        if (item.start_ns < items[i - NUDGE_REACH].start_ns)
+            continue;
+        for (; items[at - 1].start_ns > item.start_ns; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
 
 static size_t run_end(const struct timed *items, size_t at, size_t count)
 {
@@ -14,18 +32,25 @@ static size_t run_end(const struct timed *items, size_t at, size_t count)
 static void merge(const struct timed *from, struct timed *to, size_t first, size_t middle,
                   size_t end)
 {
-    for (size_t left = first, right = middle; first < end; first++) {
-        bool take_left =
-            right == end || (left < middle && from[left].start_ns <= from[right].start_ns);
+    size_t left = first;
+    size_t right = middle;
 
-        to[first] = from[take_left ? left++ : right++];
+    /* Which side is next cannot be predicted, so this does not branch on it. */
+    while (left < middle && right < end) {
+        bool take_right = from[right].start_ns < from[left].start_ns;
+
+        to[first++] = from[take_right ? right : left];
+        right += take_right;
+        left += !take_right;
     }
+    memcpy(&to[first], &from[left < middle ? left : right], (end - first) * sizeof(*to));
 }
 
 const struct timed *sort_by_time(struct timed *items, size_t count)
 {
     struct timed *spare = items + count;
 
+    nudge(items, count);
     while (run_end(items, 0, count) < count) {
         struct timed *merged = spare;
 

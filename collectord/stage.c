@@ -16,10 +16,10 @@ struct stage {
     uint64_t nullable; /* a bit for each column */
 
     int64_t *rows;
-    struct timed *keys; /* twice the capacity: the sort goes back and forth between the halves */
     size_t count, capacity;
 
-    /* During a flush. A key's value is its row's position in `rows`. */
+    /* During a flush, and while it has rows left. A key's value is its row's position in `rows`. */
+    struct timed *keys;
     const struct timed *next, *end;
     struct wal *wal;
 };
@@ -133,13 +133,17 @@ static const sqlite3_module feed_module = {
     .xColumn = cursor_column,
 };
 
+static void release_keys(struct stage *stage)
+{
+    free(stage->keys);
+    stage->next = stage->end = stage->keys = NULL;
+}
+
 static void release_rows(struct stage *stage)
 {
+    release_keys(stage);
     free(stage->rows);
-    free(stage->keys);
     stage->rows = NULL;
-    stage->keys = NULL;
-    stage->next = stage->end = NULL;
     stage->capacity = 0;
 }
 
@@ -177,11 +181,6 @@ static bool grow(struct stage *stage)
     if (!rows)
         return false;
     stage->rows = rows;
-
-    struct timed *keys = reallocarray(stage->keys, 2 * capacity, sizeof(*keys));
-    if (!keys)
-        return false;
-    stage->keys = keys;
     stage->capacity = capacity;
     return true;
 }
@@ -197,7 +196,20 @@ int64_t *stage_push(struct stage *stage)
 
 size_t stage_size(const struct stage *stage)
 {
-    return stage->count * (stage->width * sizeof(int64_t) + 2 * sizeof(struct timed));
+    return stage->count * stage->width * sizeof(int64_t);
+}
+
+static bool sort_rows(struct stage *stage)
+{
+    release_keys(stage);
+    stage->keys = reallocarray(NULL, 2 * stage->count, sizeof(*stage->keys));
+    if (!stage->keys)
+        return false;
+    for (size_t i = 0; i < stage->count; i++)
+        stage->keys[i] = (struct timed){stage->rows[i * stage->width], (int64_t)(i * stage->width)};
+    stage->next = sort_by_time(stage->keys, stage->count);
+    stage->end = stage->next + stage->count;
+    return true;
 }
 
 void stage_flush(struct stage *stage, struct wal *wal)
@@ -206,13 +218,15 @@ void stage_flush(struct stage *stage, struct wal *wal)
         release_rows(stage);
         return;
     }
-    for (size_t i = 0; i < stage->count; i++)
-        stage->keys[i] = (struct timed){stage->rows[i * stage->width], (int64_t)(i * stage->width)};
-    stage->next = sort_by_time(stage->keys, stage->count);
-    stage->end = stage->next + stage->count;
     stage->wal = wal;
-    sql_run(stage->sql, stage->insert, NULL, 0);
-    if (stage->next == stage->end && stage->count < stage->capacity / 8)
-        release_rows(stage);
+    if (sort_rows(stage))
+        sql_run(stage->sql, stage->insert, NULL, 0);
+    else
+        sql_fail_for_memory(stage->sql);
+    if (stage->next == stage->end) {
+        release_keys(stage);
+        if (stage->count < stage->capacity / 8)
+            release_rows(stage);
+    }
     stage->count = 0;
 }

@@ -1,4 +1,4 @@
-foreach name, suites : {'identity': [], 'slice': [],
+foreach name, suites : {'identity': [], 'slice': [], 'sort': [],
                         'ingest': [], 'names': [], 'pace': [], 'schema': [], 'writer': ['threads']}
     program = executable('test_' + name, 'test_' + name + '.c', 'support.c',
                          dependencies: [collectord_dep, cmocka_dep])
