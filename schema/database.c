@@ -70,7 +70,7 @@ static int open_file(const char *path, int flags, const char *options, sqlite3 *
     if (!uri)
         return explain_errno(path, ENOMEM, problem);
 
-    int status = sqlite3_open_v2(uri, db, flags | SQLITE_OPEN_URI, NULL);
+    int status = sqlite3_open_v2(uri, db, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
     sqlite3_free(uri);
     if (status != SQLITE_OK)
         return explain_sqlite(path, *db, problem);
@@ -169,7 +169,7 @@ static int open_writable(const char *path, sqlite3 **db, struct problem *problem
 
     if (error < 0)
         return error;
-    return open_file(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "", db, problem);
+    return open_file(path, SQLITE_OPEN_READWRITE, "", db, problem);
 }
 
 static int check_as_reader(const char *path, struct problem *problem)

@@ -4,7 +4,8 @@
  * A file is Warpline's if it has this application_id, and its user_version is the number of
  * migrations that it has been through. Both are checked before anything is written, so a wrong
  * path harms nothing. Every function returns 0 or -errno, with one line in `problem`.
- * -EUCLEAN means that the file is Warpline's, and corrupt.
+ * -EUCLEAN means that the file is Warpline's, and corrupt. A connection has no lock of its own,
+ * so one thread at a time may use it.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ int database_open_reader(const char *path, sqlite3 **db, struct problem *problem
 
 /*
  * Opens a database for its one writer, in WAL mode, and brings it to the current schema.
- * The file must exist; an empty one becomes a new database. One thread at a time may use it.
+ * The file must exist; an empty one becomes a new database.
  */
 int database_open_writer(const char *path, sqlite3 **db, struct problem *problem);
 
