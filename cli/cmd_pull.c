@@ -1,54 +1,12 @@
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <signal.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/control.h"
 #include "cli/output_file.h"
-#include "cli/path.h"
+#include "cli/partial_file.h"
 #include "schema/migrate.h"
 #include "schema/slice.h"
-
-static char partial[PATH_MAX];
-
-static void on_signal(int number)
-{
-    unlink(partial);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void remove_partial_on_signals(void)
-{
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
-    for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
-        if (signal(fatal[i], on_signal) == SIG_IGN)
-            signal(fatal[i], SIG_IGN);
-    }
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-static int create_partial(const char *output, struct problem *problem)
-{
-    char absolute[PATH_MAX];
-    int error = path_make_absolute(absolute, output);
-
-    if (error == 0)
-        error = path_format(partial, "%s/.warpline-XXXXXX", dirname(absolute));
-    if (error == 0) {
-        int fd = mkstemp(partial);
-
-        error = fd < 0 ? -errno : close(fd);
-    }
-    if (error < 0)
-        return problem_set(problem, error, "cannot create %s: %s", output, strerror(-error));
-    remove_partial_on_signals();
-    return 0;
-}
 
 static int take_piece(void *file, const Wl__Piece *message, struct problem *problem)
 {
@@ -66,7 +24,7 @@ static int take_piece(void *file, const Wl__Piece *message, struct problem *prob
     return slice_file_add(file, &piece, problem);
 }
 
-static int fetch(const struct options *options, struct slice_totals *totals,
+static int fetch(const struct options *options, const char *path, struct slice_totals *totals,
                  struct problem *problem)
 {
     Wl__PullRequest pull = WL__PULL_REQUEST__INIT;
@@ -83,7 +41,7 @@ static int fetch(const struct options *options, struct slice_totals *totals,
     request.body_case = WL__REQUEST__BODY_PULL;
     request.pull = &pull;
 
-    int error = slice_file_open(partial, &file, problem);
+    int error = slice_file_open(path, &file, problem);
     if (error == 0)
         error = control_fetch(options->socket, &request, take_piece, file, problem);
     if (error == 0)
@@ -95,17 +53,16 @@ static int fetch(const struct options *options, struct slice_totals *totals,
 static int pull_main(const struct options *options)
 {
     struct slice_totals totals = {0};
+    struct partial_file partial;
     struct problem problem;
 
     if (output_file_check(options->output, &problem) < 0 ||
-        create_partial(options->output, &problem) < 0)
+        partial_file_create(&partial, options->output, &problem) < 0)
         return fail(&problem);
 
-    int error = fetch(options, &totals, &problem);
-    if (error == 0 && (error = output_file_move(partial, options->output)) < 0)
-        problem_set(&problem, error, "cannot create %s: %s", options->output, strerror(-error));
-    if (error < 0) {
-        unlink(partial);
+    if (fetch(options, partial.path, &totals, &problem) < 0 ||
+        partial_file_keep(&partial, options->output, &problem) < 0) {
+        partial_file_remove(&partial);
         return fail(&problem);
     }
     say("wrote %s: %" PRId64 " process%s, %" PRId64 " record%s", options->output, totals.processes,

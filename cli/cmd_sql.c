@@ -35,7 +35,7 @@ static int print_query(sqlite3 *db, const char *sql, enum format format, struct 
             return error;
         sql = from_input;
     }
-    return query_print(db, sql, stdout, format, 0, problem);
+    return query_print(db, sql, stdout, format, problem);
 }
 
 static int sql_main(const struct options *options)

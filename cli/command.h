@@ -16,6 +16,7 @@
 enum operands {
     OPERANDS_NONE,
     OPERANDS_ONE,
+    OPERANDS_SOME,    /* one or more */
     OPERANDS_COMMAND, /* a command line, whose first word ends the options */
 };
 
@@ -25,12 +26,14 @@ struct command {
     unsigned options; /* OPTION_ bits */
     enum operands operands;
     const char *operand_name;
+    void (*describe_operands)(FILE *out);       /* for the help, or NULL */
     int (*main)(const struct options *options); /* returns the exit status */
 };
 
 extern const struct command command_doctor;
 extern const struct command command_env;
 extern const struct command command_pull;
+extern const struct command command_report;
 extern const struct command command_run;
 extern const struct command command_set;
 extern const struct command command_sql;

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &command_run,  &command_env, &command_sql,  &command_status,
-    &command_sync, &command_set, &command_pull, &command_doctor,
+    &command_run,  &command_env, &command_report, &command_sql,    &command_status,
+    &command_sync, &command_set, &command_pull,   &command_doctor,
 };
 
 static const struct command *command_find(const char *name)
@@ -39,6 +39,10 @@ static int command_help(const struct command *command)
     if (command->operands != OPERANDS_NONE)
         printf(" %s%s", command->operands == OPERANDS_COMMAND ? "-- " : "", command->operand_name);
     printf("\n%s.\n\n", command->summary);
+    if (command->describe_operands) {
+        command->describe_operands(stdout);
+        putchar('\n');
+    }
     options_describe(stdout, command->options);
     return EXIT_SUCCESS;
 }

@@ -123,3 +123,14 @@ bool moment_parse(const char *text, int64_t now_ns, int64_t *ns)
     return parse_epoch(text + (*text == '@'), ns) || parse_iso(text, ns) ||
            parse_ago(text, now_ns, ns);
 }
+
+void moment_format(char text[NUMBER_TEXT_SIZE], int64_t ns)
+{
+    time_t seconds = ns / NS_PER_S;
+    struct tm local = {0};
+
+    localtime_r(&seconds, &local);
+
+    size_t length = strftime(text, NUMBER_TEXT_SIZE, "%Y-%m-%dT%H:%M:%S", &local);
+    snprintf(text + length, NUMBER_TEXT_SIZE - length, ".%03d", (int)(ns % NS_PER_S / NS_PER_MS));
+}

@@ -1,8 +1,10 @@
-/* Points in time as people type them. */
+/* Points in time as people type and read them. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "common/units.h"
 
 /*
  * Gives nanoseconds since the Unix epoch, above 0. It reads:
@@ -11,3 +13,6 @@
  *   seconds, ms, us or ns since the epoch, told apart by their size
  */
 bool moment_parse(const char *text, int64_t now_ns, int64_t *ns);
+
+/* Local time to the millisecond, which moment_parse reads back. */
+void moment_format(char text[NUMBER_TEXT_SIZE], int64_t ns);

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/moment.h"
 #include "common/units.h"
@@ -16,12 +18,13 @@
 /* getopt_long returns this plus the row of the table for a long option. */
 #define FIRST_LONG_OPTION (UCHAR_MAX + 1)
 #define HELP_INDENT 24
+#define INTERVAL_MIN_NS (100 * NS_PER_MS)
 
 struct option_row {
     unsigned bit;
     char letter; /* 0 for none */
     const char *name;
-    const char *value_name;
+    const char *value_name; /* NULL for an option that takes no value */
     const char *help;
     const char *expects;
     const char *variable; /* of the environment, which overrides the fallback */
@@ -107,6 +110,61 @@ static bool set_until(struct options *options, const char *value)
     return moment_parse(value, wall_ns(), &options->until_ns);
 }
 
+static bool set_by(struct options *options, const char *value)
+{
+    options->by = value;
+    return true;
+}
+
+static bool set_limit(struct options *options, const char *value)
+{
+    bool all = strcasecmp(value, "all") == 0;
+    char *end;
+
+    options->limit = all ? -1 : strtoll(value, &end, 10);
+    return all || (*end == '\0' && options->limit > 0);
+}
+
+static bool set_show_sql(struct options *options, UNUSED const char *value)
+{
+    options->show_sql = true;
+    return true;
+}
+
+/* A bare number is a percentage too. */
+static bool set_fail_over(struct options *options, const char *value)
+{
+    char *end;
+
+    options->fails_over = true;
+    options->fail_over = strtod(value, &end) / 100;
+    return end != value && (*end == '\0' || strcmp(end + strspn(end, " "), "%") == 0) &&
+           isfinite(options->fail_over) && options->fail_over >= 0;
+}
+
+static bool set_interval(struct options *options, const char *value)
+{
+    return duration_parse(value, &options->interval_ns) && options->interval_ns >= INTERVAL_MIN_NS;
+}
+
+static bool set_once(struct options *options, UNUSED const char *value)
+{
+    options->once = true;
+    return true;
+}
+
+static bool set_export_format(struct options *options, const char *value)
+{
+    options->export_format = value;
+    return true;
+}
+
+static bool set_export_output(struct options *options, const char *value)
+{
+    options->export_output = value;
+    return true;
+}
+
 #define A_MOMENT "a time such as 10m (ago), 2026-03-01T14:30 or 1772375400"
 
 static const struct option_row rows[] = {
@@ -134,6 +192,23 @@ static const struct option_row rows[] = {
      set_db},
     {OPTION_FORMAT, 0, "format", "FORMAT", "how to print rows", "table, csv or json", NULL, "table",
      set_format},
+    {OPTION_BY, 0, "by", "TABLE", "only this table of the report", "one of those listed above",
+     NULL, NULL, set_by},
+    {OPTION_LIMIT, 0, "limit", "N", "the most rows of a table", "a number above 0, or all", NULL,
+     "20", set_limit},
+    {OPTION_SHOW_SQL, 0, "show-sql", NULL, "print the query in place of its rows", NULL, NULL, NULL,
+     set_show_sql},
+    {OPTION_FAIL_OVER, 0, "fail-over", "N%",
+     "for diff: fail if a kernel is slower by more than this", "a percentage such as 5%", NULL,
+     NULL, set_fail_over},
+    {OPTION_INTERVAL, 0, "interval", "TIME", "how often to draw", "a time of 100ms or more", NULL,
+     "1s", set_interval},
+    {OPTION_ONCE, 0, "once", NULL, "print the view once, as plain text", NULL, NULL, NULL,
+     set_once},
+    {OPTION_EXPORT, 0, "format", "FORMAT", "what to write", "one of those listed above", NULL, NULL,
+     set_export_format},
+    {OPTION_EXPORT, 'o', "output", "FILE", "the file to create", "a path", NULL, NULL,
+     set_export_output},
 };
 
 /* The accepted rows and --help, as getopt_long wants them. */
@@ -152,7 +227,9 @@ static void grammar_init(struct grammar *grammar, unsigned accepted)
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         if (!(rows[i].bit & accepted))
             continue;
-        *name++ = (struct option){rows[i].name, required_argument, NULL, FIRST_LONG_OPTION + i};
+        *name++ =
+            (struct option){rows[i].name, rows[i].value_name ? required_argument : no_argument,
+                            NULL, FIRST_LONG_OPTION + i};
         if (rows[i].letter) {
             *letter++ = rows[i].letter;
             *letter++ = ':';
@@ -173,7 +250,8 @@ static void set_defaults(struct options *options)
     }
 }
 
-static int take_option(struct options *options, int code, const char *word, struct problem *problem)
+static int take_option(struct options *options, unsigned accepted, int code, const char *word,
+                       struct problem *problem)
 {
     if (code == 'h') {
         options->help = true;
@@ -183,9 +261,10 @@ static int take_option(struct options *options, int code, const char *word, stru
         return problem_set(problem, -EINVAL, "%s needs a value", word);
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        if (code != rows[i].letter && code != FIRST_LONG_OPTION + (int)i)
+        if (!(rows[i].bit & accepted) ||
+            (code != rows[i].letter && code != FIRST_LONG_OPTION + (int)i))
             continue;
-        if (*optarg && rows[i].set(options, optarg))
+        if ((!rows[i].value_name || *optarg) && rows[i].set(options, optarg))
             return 0;
         return problem_set(problem, -EINVAL, "--%s takes %s, not '%s'", rows[i].name,
                            rows[i].expects, optarg);
@@ -224,7 +303,7 @@ int options_parse(struct options *options, unsigned accepted, bool stop_at_opera
         int code = getopt_long(argc, argv, grammar.letters, grammar.names, NULL);
         if (code == -1) /* "--" */
             break;
-        if (take_option(options, code, word, problem) < 0)
+        if (take_option(options, accepted, code, word, problem) < 0)
             return -EINVAL;
     }
     while (optind < argc)
@@ -239,8 +318,10 @@ static void describe_row(FILE *out, const struct option_row *row)
 {
     int width = row->letter ? fprintf(out, "  -%c, ", row->letter) : fprintf(out, "      ");
 
-    width += fprintf(out, "--%s %s", row->name, row->value_name);
-    fprintf(out, "%*s%s\n%*s%s", HELP_INDENT - width, "", row->help, HELP_INDENT, "", row->expects);
+    width += fprintf(out, "--%s %s", row->name, row->value_name ?: "");
+    fprintf(out, "%*s%s", HELP_INDENT - width, "", row->help);
+    if (row->expects)
+        fprintf(out, "\n%*s%s", HELP_INDENT, "", row->expects);
     if (row->variable)
         fprintf(out, "; default $%s, then %s", row->variable, row->fallback);
     else if (row->fallback)

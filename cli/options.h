@@ -24,6 +24,13 @@ enum {
     OPTION_GPU = 1 << 9,
     OPTION_SINCE = 1 << 10,
     OPTION_UNTIL = 1 << 11,
+    OPTION_BY = 1 << 12,
+    OPTION_LIMIT = 1 << 13,
+    OPTION_SHOW_SQL = 1 << 14,
+    OPTION_FAIL_OVER = 1 << 15,
+    OPTION_INTERVAL = 1 << 16,
+    OPTION_ONCE = 1 << 17,
+    OPTION_EXPORT = 1 << 18, /* an export's own --format and -o */
     OPTION_FILTERS = OPTION_JOB | OPTION_PID | OPTION_GPU | OPTION_SINCE | OPTION_UNTIL,
 };
 
@@ -41,6 +48,14 @@ struct options {
     bool one_gpu;    /* whether `gpu` was given */
     uint32_t gpu;
     int64_t since_ns, until_ns; /* since the epoch, or 0 */
+    const char *by;             /* or NULL */
+    int64_t limit;              /* or -1 for all */
+    bool show_sql;
+    bool fails_over;  /* whether `fail_over` was given */
+    double fail_over; /* 1 is 100% */
+    int64_t interval_ns;
+    bool once;
+    const char *export_format, *export_output; /* or NULL */
     bool help;
     char **operands; /* ends with NULL */
 };

@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <sys/ioctl.h>
 
+#include "cli/moment.h"
 #include "cli/table.h"
 #include "common/units.h"
 
@@ -102,18 +103,42 @@ static void real_format(number_text text, double real)
         memcpy(text + strlen(text), ".0", sizeof(".0"));
 }
 
-static void number_format(number_text text, struct cell cell, bool readable)
+static void exact_format(number_text text, struct cell cell)
 {
-    if (readable && cell.type == CELL_DURATION)
-        duration_format(text, cell.integer);
-    else if (readable && cell.type == CELL_BYTES)
-        bytes_format(text, cell.integer);
-    else if (readable && cell.type == CELL_SHARE)
-        snprintf(text, NUMBER_TEXT_SIZE, "%.1f%%", 100 * cell.real);
-    else if (cell.type == CELL_REAL || cell.type == CELL_SHARE)
+    if (cell.type == CELL_REAL || cell.type == CELL_ROUNDED || cell.type == CELL_SHARE)
         real_format(text, cell.real);
     else
         snprintf(text, NUMBER_TEXT_SIZE, "%" PRId64, cell.integer);
+}
+
+static void readable_format(number_text text, struct cell cell)
+{
+    switch (cell.type) {
+    case CELL_DURATION:
+        duration_format(text, cell.integer);
+        break;
+    case CELL_BYTES:
+        bytes_format(text, cell.integer);
+        break;
+    case CELL_RATE:
+        bytes_format(text, cell.integer);
+        memcpy(strchr(text, '\0'), "/s", sizeof("/s"));
+        break;
+    case CELL_MOMENT:
+        moment_format(text, cell.integer);
+        break;
+    case CELL_ADDRESS:
+        snprintf(text, NUMBER_TEXT_SIZE, "0x%" PRIx64, cell.integer);
+        break;
+    case CELL_ROUNDED:
+        snprintf(text, NUMBER_TEXT_SIZE, "%.2f", cell.real);
+        break;
+    case CELL_SHARE:
+        snprintf(text, NUMBER_TEXT_SIZE, "%.1f%%", 100 * cell.real);
+        break;
+    default:
+        exact_format(text, cell);
+    }
 }
 
 /* Outside a table, NULL counts as a number: both are written as they are, with no quotes. */
@@ -123,7 +148,7 @@ static struct field field_of(struct cell cell, enum format format, number_text n
         return (struct field){cell.text, false};
     if (cell.type == CELL_NULL)
         return (struct field){text_of(format == FORMAT_JSON ? "null" : ""), format != FORMAT_TABLE};
-    number_format(number, cell, format == FORMAT_TABLE);
+    (format == FORMAT_TABLE ? readable_format : exact_format)(number, cell);
     return (struct field){text_of(number), true};
 }
 

@@ -23,8 +23,12 @@ enum cell_type {
     CELL_INTEGER,
     CELL_DURATION, /* an integer of nanoseconds */
     CELL_BYTES,    /* an integer of bytes */
+    CELL_RATE,     /* an integer of bytes a second */
+    CELL_MOMENT,   /* an integer of nanoseconds since the epoch */
+    CELL_ADDRESS,  /* an integer */
     CELL_REAL,
-    CELL_SHARE, /* a real, where 1 is 100% */
+    CELL_ROUNDED, /* a real, of which people need two decimals */
+    CELL_SHARE,   /* a real, where 1 is 100% */
     CELL_TEXT,
 };
 

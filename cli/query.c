@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cli/listing.h"
 #include "common/util.h"
 
 #define READ_ONLY_MESSAGE "the statement is not a query, and the database is read-only"
@@ -93,154 +94,67 @@ int query_between(sqlite3 *db, const char *sql, int64_t first, int64_t last, que
     return error;
 }
 
-struct listing_column {
-    char *name;
-    enum cell_type integer_type;
-    enum cell_type real_type;
-    char *hex; /* of the last blob */
-};
-
-/* A statement's rows on their way to a printer. */
-struct listing {
-    FILE *out;
-    enum format format;
-    unsigned flags;
-    struct printer *printer;
-    int column_count;
-    struct listing_column *columns;
-    struct text *headings;
-    struct cell *cells;
-    bool has_rows;
-};
-
-static bool ends_with(const char *string, const char *suffix)
+static int take_row(void *rows, sqlite3_stmt *row)
 {
-    size_t length = strlen(string);
-
-    return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
+    return rows_add(rows, row);
 }
 
-static int listing_name_column(struct listing *listing, int i, const char *name, bool with_units)
+int query_rows(sqlite3 *db, const char *sql, struct rows *rows, struct problem *problem)
 {
-    struct listing_column *column = &listing->columns[i];
-
-    column->name = name ? strdup(name) : NULL;
-    if (!column->name)
-        return -ENOMEM;
-    column->integer_type = CELL_INTEGER;
-    column->real_type = with_units && ends_with(name, "share") ? CELL_SHARE : CELL_REAL;
-    listing->headings[i] = text_of(column->name);
-    if (with_units && ends_with(name, "_ns")) {
-        column->integer_type = CELL_DURATION;
-        listing->headings[i].size -= strlen("_ns");
-    } else if (with_units && ends_with(name, "bytes")) {
-        column->integer_type = CELL_BYTES;
-    }
-    return 0;
-}
-
-static int listing_init(struct listing *listing, sqlite3_stmt *statement)
-{
-    bool with_units = (listing->flags & QUERY_UNITS) && listing->format == FORMAT_TABLE;
-    int count = sqlite3_column_count(statement);
-
-    listing->columns = calloc(count, sizeof(*listing->columns));
-    listing->headings = calloc(count, sizeof(*listing->headings));
-    listing->cells = calloc(count, sizeof(*listing->cells));
-    if (!listing->columns || !listing->headings || !listing->cells)
-        return -ENOMEM;
-    listing->column_count = count;
-    for (int i = 0; i < count; i++) {
-        if (listing_name_column(listing, i, sqlite3_column_name(statement, i), with_units) < 0)
-            return -ENOMEM;
-    }
-    listing->printer = printer_new(listing->out, listing->format, listing->headings, count);
-    return listing->printer ? 0 : -ENOMEM;
-}
-
-static void listing_release(struct listing *listing)
-{
-    for (int i = 0; i < listing->column_count; i++) {
-        free(listing->columns[i].name);
-        free(listing->columns[i].hex);
-    }
-    free(listing->columns);
-    free(listing->headings);
-    free(listing->cells);
-}
-
-static struct text column_hex(struct listing_column *column, sqlite3_stmt *row, int i)
-{
-    const unsigned char *bytes = sqlite3_column_blob(row, i);
-    size_t size = sqlite3_column_bytes(row, i);
-
-    free(column->hex);
-    column->hex = malloc(2 * size + 1);
-    for (size_t at = 0; column->hex && at < size; at++)
-        snprintf(column->hex + 2 * at, sizeof("00"), "%02x", bytes[at]);
-    return (struct text){column->hex, 2 * size};
-}
-
-/* Without memory, a text cell has no bytes. */
-static struct cell column_cell(struct listing_column *column, sqlite3_stmt *row, int i)
-{
-    switch (sqlite3_column_type(row, i)) {
-    case SQLITE_INTEGER:
-        return (struct cell){column->integer_type, .integer = sqlite3_column_int64(row, i)};
-    case SQLITE_FLOAT:
-        return (struct cell){column->real_type, .real = sqlite3_column_double(row, i)};
-    case SQLITE_TEXT: {
-        const char *bytes = (const char *)sqlite3_column_text(row, i);
-
-        return (struct cell){CELL_TEXT, .text = {bytes, sqlite3_column_bytes(row, i)}};
-    }
-    case SQLITE_BLOB:
-        return (struct cell){CELL_TEXT, .text = column_hex(column, row, i)};
-    default:
-        return (struct cell){.type = CELL_NULL};
-    }
-}
-
-static int listing_take(void *context, sqlite3_stmt *row)
-{
-    struct listing *listing = context;
-
-    for (int i = 0; i < listing->column_count; i++) {
-        listing->cells[i] = column_cell(&listing->columns[i], row, i);
-        if (listing->cells[i].type == CELL_TEXT && !listing->cells[i].text.bytes)
-            return -ENOMEM;
-    }
-    if (!listing->has_rows && (listing->flags & QUERY_SECTION))
-        fputc('\n', listing->out);
-    listing->has_rows = true;
-    return printer_add(listing->printer, listing->cells);
-}
-
-static int listing_print(struct listing *listing, sqlite3_stmt *statement, struct problem *problem)
-{
-    int error = listing_init(listing, statement);
-
-    if (error < 0)
-        return output_problem(error, problem);
-    error = query_step_all(statement, listing_take, listing, problem);
-    if (error < 0 || (!listing->has_rows && (listing->flags & QUERY_SECTION))) {
-        printer_close(listing->printer, -ECANCELED);
-        return error;
-    }
-    error = printer_close(listing->printer, 0);
-    return error < 0 ? output_problem(error, problem) : 0;
-}
-
-int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format, unsigned flags,
-                struct problem *problem)
-{
-    struct listing listing = {.out = out, .format = format, .flags = flags};
     sqlite3_stmt *statement;
     int error = query_prepare(db, sql, &statement, problem);
 
+    if (error == 0 && (error = rows_name_columns(rows, statement)) < 0)
+        output_problem(error, problem);
     if (error == 0)
-        error = listing_print(&listing, statement, problem);
-    listing_release(&listing);
+        error = query_step_all(statement, take_row, rows, problem);
+    sqlite3_finalize(statement);
+    return error;
+}
+
+/* A statement's rows on their way to a listing. */
+struct stream {
+    struct listing *listing;
+    sqlite3_value **values;
+};
+
+static int stream_row(void *context, sqlite3_stmt *row)
+{
+    struct stream *stream = context;
+
+    for (int i = 0; i < sqlite3_column_count(row); i++)
+        stream->values[i] = sqlite3_column_value(row, i);
+    return listing_add(stream->listing, stream->values);
+}
+
+static int stream_rows(sqlite3_stmt *statement, const struct rows *heading, FILE *out,
+                       enum format format, struct problem *problem)
+{
+    struct stream stream = {
+        .listing = listing_new(out, format, false, heading->names, heading->column_count),
+        .values = calloc(heading->column_count, sizeof(void *)),
+    };
+    int error = stream.listing && stream.values
+                    ? query_step_all(statement, stream_row, &stream, problem)
+                    : output_problem(-ENOMEM, problem);
+    int closed = listing_close(stream.listing, error);
+
+    free(stream.values);
+    return error == 0 && closed < 0 ? output_problem(closed, problem) : error;
+}
+
+int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format,
+                struct problem *problem)
+{
+    struct rows heading = {0};
+    sqlite3_stmt *statement;
+    int error = query_prepare(db, sql, &statement, problem);
+
+    if (error == 0 && (error = rows_name_columns(&heading, statement)) < 0)
+        output_problem(error, problem);
+    if (error == 0)
+        error = stream_rows(statement, &heading, out, format, problem);
+    rows_release(&heading);
     sqlite3_finalize(statement);
     return error;
 }

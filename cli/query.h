@@ -1,18 +1,12 @@
-/* Runs one SQL statement that can only read, and hands its rows to a function or to the printer. */
+/* Runs one SQL statement that can only read, and hands its rows to a function, to memory or to the
+ * printer. */
 #pragma once
 
 #include <sqlite3.h>
 #include <stdio.h>
 
-#include "cli/printer.h"
+#include "cli/rows.h"
 #include "common/problem.h"
-
-enum query_flags {
-    /* A table gives units: columns named *_ns are durations, *bytes sizes and *share fractions. */
-    QUERY_UNITS = 1 << 0,
-    /* One table among others: a blank line goes before it, and with no rows it is left out. */
-    QUERY_SECTION = 1 << 1,
-};
 
 /* Returns 0 to go on, or -errno. */
 typedef int query_row_fn(void *context, sqlite3_stmt *row);
@@ -24,6 +18,9 @@ int query_each(sqlite3 *db, const char *sql, query_row_fn *take, void *context,
 int query_between(sqlite3 *db, const char *sql, int64_t first, int64_t last, query_row_fn *take,
                   void *context, struct problem *problem);
 
-/* Returns -EPIPE if the reader of `out` has gone. */
-int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format, unsigned flags,
+/* Into a zeroed `rows`. Release them after a failure too. */
+int query_rows(sqlite3 *db, const char *sql, struct rows *rows, struct problem *problem);
+
+/* Streams the rows, with no units. Returns -EPIPE if the reader of `out` has gone. */
+int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format,
                 struct problem *problem);

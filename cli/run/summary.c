@@ -101,6 +101,20 @@ static int print_work(sqlite3 *db, const struct overview *overview, FILE *out,
     return error;
 }
 
+static int print_section(sqlite3 *db, const char *sql, FILE *out, struct problem *problem)
+{
+    struct rows rows = {0};
+    int error = query_rows(db, sql, &rows, problem);
+
+    if (error == 0 && rows.count > 0) {
+        fputc('\n', out);
+        if ((error = rows_print(&rows, out, FORMAT_TABLE)) < 0)
+            problem_set(problem, error, "%s", strerror(-error));
+    }
+    rows_release(&rows);
+    return error;
+}
+
 int summary_print(const char *path, FILE *out, struct problem *problem)
 {
     static const char *const sections[] = {
@@ -121,8 +135,7 @@ int summary_print(const char *path, FILE *out, struct problem *problem)
         error = print_work(db, &overview, out, problem);
     }
     for (size_t i = 0; error == 0 && i < ARRAY_SIZE(sections); i++)
-        error =
-            query_print(db, sections[i], out, FORMAT_TABLE, QUERY_UNITS | QUERY_SECTION, problem);
+        error = print_section(db, sections[i], out, problem);
     sqlite3_close(db);
     return error;
 }

@@ -1,0 +1,5 @@
+#include "cli/report/report.h"
+
+const struct report advice_reports[] = {
+    {0},
+};

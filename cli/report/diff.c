@@ -1,0 +1,5 @@
+#include "cli/report/report.h"
+
+const struct report diff_reports[] = {
+    {0},
+};

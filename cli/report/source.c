@@ -1,0 +1,102 @@
+#include "cli/report/source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/progress.h"
+#include "cli/query.h"
+#include "cli/reader.h"
+#include "cli/report/private_copy.h"
+#include "cli/report/wal_watch.h"
+
+/* SQLite's instructions between two looks at the clock and the WAL: about a millisecond. */
+#define STEPS_PER_LOOK 100000
+
+struct source {
+    const struct options *options;
+    sqlite3 *db;
+    sqlite3 *copy; /* or NULL */
+    struct wal_watch watch;
+    struct progress progress;
+    bool gave_way;
+};
+
+int source_open(const struct options *options, struct source **source, struct problem *problem)
+{
+    *source = calloc(1, sizeof(**source));
+    if (!*source)
+        return problem_set(problem, -ENOMEM, "%s", strerror(ENOMEM));
+    (*source)->options = options;
+
+    int error = reader_open(options, &(*source)->db, problem);
+    if (error < 0) {
+        free(*source);
+        *source = NULL;
+    }
+    return error;
+}
+
+static int on_steps(void *context)
+{
+    struct source *source = context;
+
+    progress_show(&source->progress);
+    source->gave_way = wal_watch_is_urgent(&source->watch);
+    return source->gave_way;
+}
+
+static int fetch_watched(struct source *source, const char *sql, struct rows *rows,
+                         struct problem *problem)
+{
+    sqlite3 *db = source->copy ?: source->db;
+
+    source->gave_way = false;
+    source->progress = progress_start("reading");
+    wal_watch_start(&source->watch, db);
+    sqlite3_progress_handler(db, STEPS_PER_LOOK, on_steps, source);
+
+    int error = query_rows(db, sql, rows, problem);
+    sqlite3_progress_handler(db, 0, NULL, NULL);
+    progress_end(&source->progress);
+    return error;
+}
+
+int source_fetch(struct source *source, const char *query, const struct parameter *parameters,
+                 struct rows *rows, struct problem *problem)
+{
+    char *sql;
+    int error = compose_query(query, source->options, parameters, &sql, problem);
+
+    if (error < 0)
+        return error;
+    error = fetch_watched(source, sql, rows, problem);
+    if (error < 0 && source->gave_way) {
+        rows_release(rows);
+        error = private_copy_open(source->db, source->options, &source->copy, problem);
+        if (error == 0)
+            error = fetch_watched(source, sql, rows, problem);
+    }
+    sqlite3_free(sql);
+    return error;
+}
+
+int source_glance(struct source *source, const char *query, const struct parameter *parameters,
+                  struct rows *rows, struct problem *problem)
+{
+    char *sql;
+    int error = compose_query(query, source->options, parameters, &sql, problem);
+
+    if (error == 0)
+        error = query_rows(source->db, sql, rows, problem);
+    sqlite3_free(sql);
+    return error;
+}
+
+void source_close(struct source *source)
+{
+    if (source) {
+        sqlite3_close(source->copy);
+        sqlite3_close(source->db);
+    }
+    free(source);
+}

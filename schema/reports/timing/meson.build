@@ -1,0 +1,3 @@
+report_queries += files(
+    'api.sql',
+)
