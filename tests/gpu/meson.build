@@ -16,6 +16,7 @@ toolkit_libraries = import('fs').parent(nvcc.full_path()) / '../lib64'
 link_flags = {
     'cases': [],
     'demo': [],
+    'findings': [],
     'lives': [],
     'libraries': ['-lcublas', '-lcufft', '-Xlinker=-rpath=' + toolkit_libraries],
 }
