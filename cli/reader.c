@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/sql_functions.h"
 #include "schema/database.h"
 
 static const char *advice_for(int error, const char *path)
@@ -24,7 +25,14 @@ int reader_open(const struct options *options, sqlite3 **db, struct problem *pro
         return problem_set(problem, error, "%.*s; %s",
                            (int)(PROBLEM_MAX_SIZE - sizeof("; ") - strlen(advice)), cause.message,
                            advice);
-    if (error < 0)
+    if (error < 0) {
         *problem = cause;
+        return error;
+    }
+    error = sql_functions_add(*db, problem);
+    if (error < 0) {
+        sqlite3_close(*db);
+        *db = NULL;
+    }
     return error;
 }

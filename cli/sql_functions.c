@@ -1,0 +1,149 @@
+#include "cli/sql_functions.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/util.h"
+
+#define FIRST_CAPACITY 64
+#define PERCENT_MAX 100
+#define PERCENT_MEDIAN 50
+/* Fair pivots need far fewer rounds for any count. After this many, what is left is sorted. */
+#define SELECT_ROUNDS_MAX 64
+
+struct sample {
+    double *values;
+    size_t count, capacity;
+    double percent;
+};
+
+static bool is_number(sqlite3_value *value)
+{
+    return sqlite3_value_type(value) == SQLITE_INTEGER ||
+           (sqlite3_value_type(value) == SQLITE_FLOAT && isfinite(sqlite3_value_double(value)));
+}
+
+static bool sample_add(struct sample *sample, double value)
+{
+    if (sample->count == sample->capacity) {
+        size_t capacity = 2 * sample->capacity ?: FIRST_CAPACITY;
+        double *values = reallocarray(sample->values, capacity, sizeof(*values));
+
+        if (!values)
+            return false;
+        sample->values = values;
+        sample->capacity = capacity;
+    }
+    sample->values[sample->count++] = value;
+    return true;
+}
+
+/* NAN if it is not a number. */
+static double percent_of(int count, sqlite3_value **arguments)
+{
+    if (count == 1)
+        return PERCENT_MEDIAN;
+    sqlite3_value_numeric_type(arguments[1]);
+    return is_number(arguments[1]) ? sqlite3_value_double(arguments[1]) : NAN;
+}
+
+static void percentile_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    struct sample *sample = sqlite3_aggregate_context(context, sizeof(*sample));
+    double percent = percent_of(count, arguments);
+
+    if (!(percent >= 0 && percent <= PERCENT_MAX))
+        sqlite3_result_error(context, "percentile(x, p) takes a p from 0 to 100", -1);
+    else if (sample && sample->count > 0 && percent != sample->percent)
+        sqlite3_result_error(context, "percentile(x, p) takes the same p for every row", -1);
+    else if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
+        return;
+    else if (!is_number(arguments[0]))
+        sqlite3_result_error(context, "median and percentile take only finite numbers", -1);
+    else if (!sample || !sample_add(sample, sqlite3_value_double(arguments[0])))
+        sqlite3_result_error_nomem(context);
+    else
+        sample->percent = percent;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* Returns an index below `high`, such that no value up to it is above any value after it. */
+static size_t partition(double *values, size_t low, size_t high)
+{
+    double pivot = values[low + (high - low) / 2];
+
+    for (;; low++, high--) {
+        while (values[low] < pivot)
+            low++;
+        while (values[high] > pivot)
+            high--;
+        if (low >= high)
+            return high;
+
+        double kept = values[low];
+        values[low] = values[high];
+        values[high] = kept;
+    }
+}
+
+/* The value that sorting would put at `rank`. */
+static double sample_select(struct sample *sample, size_t rank)
+{
+    size_t low = 0, high = sample->count - 1;
+
+    for (int round = 0; low < high && round < SELECT_ROUNDS_MAX; round++) {
+        size_t middle = partition(sample->values, low, high);
+
+        if (rank <= middle)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    qsort(sample->values + low, high - low + 1, sizeof(double), compare_values);
+    return sample->values[rank];
+}
+
+static void percentile_final(sqlite3_context *context)
+{
+    struct sample *sample = sqlite3_aggregate_context(context, 0);
+
+    if (!sample || sample->count == 0)
+        return;
+
+    double place = sample->percent * (double)(sample->count - 1) / PERCENT_MAX;
+    size_t rank = (size_t)place;
+    double value = sample_select(sample, rank);
+
+    if (place > (double)rank && rank + 1 < sample->count)
+        value += (sample_select(sample, rank + 1) - value) * (place - (double)rank);
+    sqlite3_result_double(context, value);
+    free(sample->values);
+}
+
+static const struct aggregate {
+    const char *name;
+    int arguments;
+    void (*step)(sqlite3_context *context, int count, sqlite3_value **arguments);
+    void (*final)(sqlite3_context *context);
+} aggregates[] = {
+    {"median", 1, percentile_step, percentile_final},
+    {"percentile", 2, percentile_step, percentile_final},
+};
+
+int sql_functions_add(sqlite3 *db, struct problem *problem)
+{
+    for (const struct aggregate *it = aggregates; it < aggregates + ARRAY_SIZE(aggregates); it++)
+        if (sqlite3_create_function(db, it->name, it->arguments, SQLITE_UTF8 | SQLITE_INNOCUOUS,
+                                    NULL, NULL, it->step, it->final) != SQLITE_OK)
+            return problem_set(problem, -ENOMEM, "%s", strerror(ENOMEM));
+    return 0;
+}

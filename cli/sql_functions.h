@@ -1,0 +1,15 @@
+/*
+ * The aggregates that Warpline's readers add to SQLite.
+ *
+ * median(x) and percentile(x, p) answer as those of SQLite's own percentile extension do, so a
+ * query that uses them also runs in a shell that has it: p is from 0 to 100, NULLs are skipped, and
+ * the result is a real, interpolated between the two nearest values.
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "common/problem.h"
+
+/* Returns 0 or -ENOMEM. */
+int sql_functions_add(sqlite3 *db, struct problem *problem);
