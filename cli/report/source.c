@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "cli/progress.h"
-#include "cli/query.h"
 #include "cli/reader.h"
 #include "cli/report/private_copy.h"
 #include "cli/report/wal_watch.h"
@@ -45,7 +44,8 @@ static int on_steps(void *context)
     return source->gave_way;
 }
 
-static int fetch_watched(struct source *source, const char *sql, struct rows *rows,
+/* A sink with no `take` gathers into the `struct rows` that is its context. */
+static int fetch_watched(struct source *source, const char *sql, const struct row_sink *sink,
                          struct problem *problem)
 {
     sqlite3 *db = source->copy ?: source->db;
@@ -55,29 +55,43 @@ static int fetch_watched(struct source *source, const char *sql, struct rows *ro
     wal_watch_start(&source->watch, db);
     sqlite3_progress_handler(db, STEPS_PER_LOOK, on_steps, source);
 
-    int error = query_rows(db, sql, rows, problem);
+    int error = sink->take ? query_each(db, sql, sink->take, sink->context, problem)
+                           : query_rows(db, sql, sink->context, problem);
     sqlite3_progress_handler(db, 0, NULL, NULL);
     progress_end(&source->progress);
     return error;
 }
 
-int source_fetch(struct source *source, const char *query, const struct parameter *parameters,
-                 struct rows *rows, struct problem *problem)
+int source_each(struct source *source, const char *query, const struct parameter *parameters,
+                const struct row_sink *sink, struct problem *problem)
 {
     char *sql;
     int error = compose_query(query, source->options, parameters, &sql, problem);
 
     if (error < 0)
         return error;
-    error = fetch_watched(source, sql, rows, problem);
+    error = fetch_watched(source, sql, sink, problem);
     if (error < 0 && source->gave_way) {
-        rows_release(rows);
+        sink->forget(sink->context);
         error = private_copy_open(source->db, source->options, &source->copy, problem);
         if (error == 0)
-            error = fetch_watched(source, sql, rows, problem);
+            error = fetch_watched(source, sql, sink, problem);
     }
     sqlite3_free(sql);
     return error;
+}
+
+static void forget_rows(void *rows)
+{
+    rows_release(rows);
+}
+
+int source_fetch(struct source *source, const char *query, const struct parameter *parameters,
+                 struct rows *rows, struct problem *problem)
+{
+    const struct row_sink sink = {.forget = forget_rows, .context = rows};
+
+    return source_each(source, query, parameters, &sink, problem);
 }
 
 int source_glance(struct source *source, const char *query, const struct parameter *parameters,

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "cli/query.h"
 #include "cli/report/compose.h"
 #include "cli/rows.h"
 
@@ -21,5 +22,15 @@ int source_fetch(struct source *source, const char *query, const struct paramete
 /* The same for a quick query. It shows no progress, and always reads the database itself. */
 int source_glance(struct source *source, const char *query, const struct parameter *parameters,
                   struct rows *rows, struct problem *problem);
+
+struct row_sink {
+    query_row_fn *take;
+    void (*forget)(void *context); /* the rows so far, as the query starts again */
+    void *context;
+};
+
+/* As source_fetch, for more rows than memory may hold. */
+int source_each(struct source *source, const char *query, const struct parameter *parameters,
+                const struct row_sink *sink, struct problem *problem);
 
 void source_close(struct source *source);
