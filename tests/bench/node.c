@@ -61,8 +61,10 @@ void node_init(struct node *node, const char *workload)
         node->shapes.shared_bytes[i] = KIB * pick('m', i, 48);
     }
     for (int64_t i = 0; i < NODE_JOBS; i++) {
-        node->jobs[i].call_ns = yesterday_ns;
-        node->jobs[i].seal_ns = yesterday_ns + seal_period(node) * (i + 1) / NODE_JOBS;
+        struct node_job *job = &node->jobs[i];
+
+        job->call_ns = yesterday_ns + node->workload->period_ns * STEP_KERNELS * i / NODE_JOBS;
+        job->seal_ns = job->call_ns + seal_period(node) * (i + 1) / NODE_JOBS;
     }
 }
 
