@@ -138,7 +138,8 @@ static const struct demangle_component *inner_part(const struct demangle_compone
 
 char *symbol_short_name(const char *mangled)
 {
-    struct output no_room = {.text = (char[1]){0}};
+    char unwritten;
+    struct output no_room = {.text = &unwritten};
     void *memory = NULL;
 
     /* The parser below holds heap and cannot be cut short, so first see that parsing is quick. */
