@@ -16,6 +16,7 @@ static const struct unit {
     {"bytes_per_s", "_per_s", CELL_RATE, CELL_ROUNDED},
     {"bytes", "", CELL_BYTES, CELL_ROUNDED},
     {"address", "", CELL_ADDRESS, CELL_ROUNDED},
+    {"_of_span", "_of_span", CELL_INTEGER, CELL_SHARE},
     {"share", "", CELL_INTEGER, CELL_SHARE},
     {"", "", CELL_INTEGER, CELL_ROUNDED},
 };

@@ -2,8 +2,8 @@
  * Prints rows of SQLite's values.
  *
  * With units, a table reads them from the end of a column's name: `_at_ns` is a moment, `_ns` a
- * duration, `bytes` a size, `bytes_per_s` a rate, `share` a fraction and `address` hexadecimal.
- * Other reals get two decimals. CSV and JSON always keep the names and the exact numbers.
+ * duration, `bytes` a size, `bytes_per_s` a rate, `share` or `_of_span` a fraction and `address`
+ * hexadecimal. Other reals get two decimals. CSV and JSON always keep the names and exact numbers.
  */
 #pragma once
 

@@ -55,7 +55,17 @@ sqlite3_value *rows_value(const struct rows *rows, size_t row, const char *colum
 
 int rows_print(const struct rows *rows, FILE *out, enum format format)
 {
-    struct listing *listing = listing_new(out, format, true, rows->names, rows->column_count);
+    return rows_print_through(rows, NULL, out, format);
+}
+
+int rows_print_through(const struct rows *rows, const char *last, FILE *out, enum format format)
+{
+    int count = rows->column_count;
+
+    while (last && count > 1 && strcmp(rows->names[count - 1], last) != 0)
+        count--;
+
+    struct listing *listing = listing_new(out, format, true, rows->names, count);
     int error = listing ? 0 : -ENOMEM;
 
     for (size_t row = 0; error == 0 && row < rows->count; row++)

@@ -33,5 +33,8 @@ static inline int64_t rows_integer(const struct rows *rows, size_t row, const ch
 /* A table gives units: see listing.h. Returns 0 or -errno. */
 int rows_print(const struct rows *rows, FILE *out, enum format format);
 
+/* The same, without the columns after `last`, unless that is NULL. */
+int rows_print_through(const struct rows *rows, const char *last, FILE *out, enum format format);
+
 /* Leaves a zeroed struct. */
 void rows_release(struct rows *rows);

@@ -97,7 +97,7 @@ static int print_rows(struct showing *showing, const struct report_table *table,
     showing->printed++;
     if (showing->report->print_table)
         return showing->report->print_table(table, rows, stdout);
-    return rows_print(rows, stdout, format);
+    return rows_print_through(rows, table->last_shown, stdout, format);
 }
 
 static int show_rows(struct showing *showing, const struct report_table *table,

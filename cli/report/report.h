@@ -20,6 +20,7 @@ struct report_table {
     bool usual;
     /* Runs in place of `query` when the window reaches past the detail. */
     const char *rollup_query;
+    const char *last_shown; /* only CSV and JSON have the columns after this one */
 };
 
 struct report {
