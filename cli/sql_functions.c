@@ -6,17 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/report/pile.h"
+#include "cli/report/range_totals.h"
+#include "cli/report/span_functions.h"
 #include "common/util.h"
 
-#define FIRST_CAPACITY 64
 #define PERCENT_MAX 100
 #define PERCENT_MEDIAN 50
 /* Fair pivots need far fewer rounds for any count. After this many, what is left is sorted. */
 #define SELECT_ROUNDS_MAX 64
 
 struct sample {
-    double *values;
-    size_t count, capacity;
+    struct pile pile;
     double percent;
 };
 
@@ -28,17 +29,11 @@ static bool is_number(sqlite3_value *value)
 
 static bool sample_add(struct sample *sample, double value)
 {
-    if (sample->count == sample->capacity) {
-        size_t capacity = 2 * sample->capacity ?: FIRST_CAPACITY;
-        double *values = reallocarray(sample->values, capacity, sizeof(*values));
+    double *place = pile_add(&sample->pile, sizeof(value));
 
-        if (!values)
-            return false;
-        sample->values = values;
-        sample->capacity = capacity;
-    }
-    sample->values[sample->count++] = value;
-    return true;
+    if (place)
+        *place = value;
+    return place;
 }
 
 /* NAN if it is not a number. */
@@ -57,7 +52,7 @@ static void percentile_step(sqlite3_context *context, int count, sqlite3_value *
 
     if (!(percent >= 0 && percent <= PERCENT_MAX))
         sqlite3_result_error(context, "percentile(x, p) takes a p from 0 to 100", -1);
-    else if (sample && sample->count > 0 && percent != sample->percent)
+    else if (sample && sample->pile.count > 0 && percent != sample->percent)
         sqlite3_result_error(context, "percentile(x, p) takes the same p for every row", -1);
     else if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
         return;
@@ -73,7 +68,7 @@ static int compare_values(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
 
-    return (a > b) - (a < b);
+    return ORDER_OF(a, b);
 }
 
 /* Returns an index below `high`, such that no value up to it is above any value after it. */
@@ -98,35 +93,36 @@ static size_t partition(double *values, size_t low, size_t high)
 /* The value that sorting would put at `rank`. */
 static double sample_select(struct sample *sample, size_t rank)
 {
-    size_t low = 0, high = sample->count - 1;
+    double *values = sample->pile.items;
+    size_t low = 0, high = sample->pile.count - 1;
 
     for (int round = 0; low < high && round < SELECT_ROUNDS_MAX; round++) {
-        size_t middle = partition(sample->values, low, high);
+        size_t middle = partition(values, low, high);
 
         if (rank <= middle)
             high = middle;
         else
             low = middle + 1;
     }
-    qsort(sample->values + low, high - low + 1, sizeof(double), compare_values);
-    return sample->values[rank];
+    qsort(values + low, high - low + 1, sizeof(double), compare_values);
+    return values[rank];
 }
 
 static void percentile_final(sqlite3_context *context)
 {
     struct sample *sample = sqlite3_aggregate_context(context, 0);
 
-    if (!sample || sample->count == 0)
+    if (!sample || sample->pile.count == 0)
         return;
 
-    double place = sample->percent * (double)(sample->count - 1) / PERCENT_MAX;
+    double place = sample->percent * (double)(sample->pile.count - 1) / PERCENT_MAX;
     size_t rank = (size_t)place;
     double value = sample_select(sample, rank);
 
-    if (place > (double)rank && rank + 1 < sample->count)
+    if (place > (double)rank && rank + 1 < sample->pile.count)
         value += (sample_select(sample, rank + 1) - value) * (place - (double)rank);
     sqlite3_result_double(context, value);
-    free(sample->values);
+    free(sample->pile.items);
 }
 
 static const struct aggregate {
@@ -137,6 +133,9 @@ static const struct aggregate {
 } aggregates[] = {
     {"median", 1, percentile_step, percentile_final},
     {"percentile", 2, percentile_step, percentile_final},
+    {"covered", 2, covered_step, covered_final},
+    {"longest_gaps", 3, longest_gaps_step, longest_gaps_final},
+    {"range_totals", 5, range_totals_step, range_totals_final},
 };
 
 int sql_functions_add(sqlite3 *db, struct problem *problem)
