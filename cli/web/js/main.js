@@ -1,0 +1,11 @@
+// Fills the page.
+
+followTheme();
+showSummary();
+showFindings();
+showTimeline();
+showUsage();
+showKernels();
+showTransfers();
+showFaults();
+showProcesses();
