@@ -29,6 +29,7 @@ struct tally {
     uint64_t ranges, host_ns, self_ns;
     struct work total;
     size_t open;
+    bool launches;       /* of a thread */
     struct work so_far;  /* of a thread: all that its ranges were given */
     struct edge *newest; /* of a thread: the top of its stack of openings */
     char text[];
@@ -50,7 +51,8 @@ struct sweep {
     void *tree;
     struct tally *tallies;
     struct pile edges, launches;
-    struct edge *newest;
+    bool some_range_thread_launches;
+    struct edge *newest;  /* of the threads that lend their ranges */
     struct tally *leader; /* the thread that last launched within a range of its own */
 };
 
@@ -135,6 +137,7 @@ static bool sweep_add(struct sweep *sweep, sqlite3_value **arguments)
         return sweep_add_range(sweep, thread, arguments);
 
     struct launch *launch = pile_add(&sweep->launches, sizeof(*launch));
+    thread->launches = true;
     if (launch)
         *launch = (struct launch){sqlite3_value_int64(arguments[START]),
                                   sqlite3_value_int64(arguments[NS]), thread};
@@ -157,8 +160,10 @@ static void sweep_pass_edge(struct sweep *sweep, struct edge *edge)
 
     if (edge->time < edge->end) {
         edge->below = thread->newest;
+        thread->newest = edge;
         edge->below_in_process = sweep->newest;
-        thread->newest = sweep->newest = edge;
+        if (thread->launches || !sweep->some_range_thread_launches)
+            sweep->newest = edge;
         if (tally->open++ == 0) {
             tally->total.launches -= thread->so_far.launches;
             tally->total.ns -= thread->so_far.ns;
@@ -205,6 +210,8 @@ static void sweep_run(struct sweep *sweep)
     struct launch *launches = sweep->launches.items;
     size_t passed = 0;
 
+    for (size_t i = 0; i < sweep->edges.count; i++)
+        sweep->some_range_thread_launches |= edges[i].tally->thread->launches;
     pile_sort(&sweep->edges, sizeof(*edges), compare_edges);
     pile_sort(&sweep->launches, sizeof(*launches), compare_launches);
     for (size_t i = 0; i < sweep->launches.count; i++) {

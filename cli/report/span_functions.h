@@ -1,6 +1,6 @@
 /*
- * SQL aggregates over spans of time. Window functions can say the same, but take several times as
- * long as a report may. Rows may come in any order.
+ * SQL aggregates over spans of time. Window functions can say the same, but not in the time that
+ * a report may take. Rows may come in any order.
  *
  * covered(start, end): the length of the spans' union; 0 with none.
  *

@@ -29,7 +29,7 @@ const struct report timing_reports[] = {
      .tables =
          {
              {"kernel", "Mean times of a launch", "launches_by_kernel", NO_LAUNCH,
-              .needs_calls = true, .last_shown = "kernel"},
+              .needs_calls = true},
              {"process", "Does the GPU wait for launches?", "launches_by_process", NO_LAUNCH,
               .needs_calls = true, .usual = true, .last_shown = "verdict"},
          }},

@@ -35,13 +35,14 @@ bounded AS (
 ),
 explained AS (
     SELECT *,
-        -- The call that took most of the gap, all calls of a name together.
+        -- The call that took most of the gap, and at least a tenth, all of a name together.
         (SELECT json_array(name, max(ns)) FROM (
             SELECT name, covered(max(start_ns, g.from_ns), min(end_ns, g.to_ns)) AS ns
             FROM api_calls
             WHERE start_ns >= g.calls_from_ns AND start_ns < g.to_ns AND end_ns > g.from_ns
               AND process_id = g.process_id
             GROUP BY name
+            HAVING ns >= 0.1 * (g.to_ns - g.from_ns)
         )) AS busiest_call,
         -- When the innermost range that holds at least half of the gap was opened.
         CASE WHEN process_id IN (SELECT process_id FROM record_counts WHERE category = 'nvtx_range')

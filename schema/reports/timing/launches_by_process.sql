@@ -1,18 +1,19 @@
 -- Whether each process is launch-bound. Work that starts within 100 us of its launch call found
 -- little or nothing queued, so for any idle time in the 100 us before it, the GPU was starved.
 WITH awaited AS (
-    SELECT process_id, gpu, from_ns, to_ns, launch_ns,
-           from_ns - CASE WHEN start_ns - launch_ns <= 100000 THEN 100000 ELSE 0 END AS wait_from_ns
+    SELECT process_id, gpu, from_ns, to_ns - from_ns AS ns,
+           (start_ns - launch_ns <= 100000) * 100000 AS wait_ns
     FROM work_spans
 ),
 times AS (
     SELECT process_id, gpu,
-           max(to_ns) - min(from_ns) AS span_ns,
-           covered(from_ns, to_ns) AS busy_ns,
-           covered(wait_from_ns, to_ns) - (min(from_ns) - min(wait_from_ns)) AS active_ns
+           max(from_ns + ns) - min(from_ns) AS span_ns,
+           covered(from_ns, from_ns + ns) AS busy_ns,
+           covered(from_ns - ifnull(wait_ns, 0), from_ns + ns)
+               - (min(from_ns) - min(from_ns - ifnull(wait_ns, 0))) AS active_ns
     FROM awaited
     GROUP BY process_id, gpu
-    HAVING count(launch_ns) > 0
+    HAVING count(wait_ns) > 0
 )
 SELECT pid, gpu, span_ns,
        busy_ns * 1.0 / span_ns AS busy_of_span,
