@@ -8,13 +8,18 @@ declare -A groups=(
              protobuf-compiler libprotobuf-c-dev libuv1-dev libsqlite3-dev libiberty-dev
              libinih-dev libhttp-parser-dev libcmocka-dev sqlite3"
     [test]="binutils clang libclang-rt-dev python3-pytest python3-protobuf"
-    [lint]="clang-format clang-tidy shellcheck python3-venv"
+    [lint]="clang-format clang-tidy eslint shellcheck python3-venv"
     [pip]="ca-certificates python3-pip"
 )
 
 # Ubuntu 22.04 has no such package: its clang brings the sanitizer runtimes.
 if grep -qsx 'UBUNTU_CODENAME=jammy' /etc/os-release; then
     groups[test]=${groups[test]/libclang-rt-dev/}
+fi
+
+# Ubuntu has Chromium only as a snap, so there the tests of the page are skipped.
+if grep -qsx 'ID=debian' /etc/os-release; then
+    groups[test]+=" chromium-headless-shell"
 fi
 
 is_installed() {

@@ -162,10 +162,9 @@ static void place(struct timeline *timeline, struct item item)
 static void coarsen(struct timeline *timeline)
 {
     size_t count = timeline->count;
+    int64_t growth_ns = MAX(timeline->grain_ns / 4, FIRST_GRAIN_NS);
 
-    timeline->grain_ns = timeline->grain_ns > INT64_MAX / 2
-                             ? INT64_MAX
-                             : MAX(2 * timeline->grain_ns, FIRST_GRAIN_NS);
+    timeline->grain_ns += MIN(growth_ns, INT64_MAX - timeline->grain_ns);
     timeline->count = 0;
     for (size_t i = 0; i < timeline->lane_count; i++)
         timeline->lanes[i].last = NULL;

@@ -3,7 +3,7 @@
  *
  * It takes the rows of page_events.sql and keeps each as it is until there are too many, or their
  * names take too much room. From then on, neighbours in a lane that together last no longer than a
- * grain become one block, which has their count and the details of the longest. The grain doubles
+ * grain become one block, which has their count and the details of the longest. The grain grows
  * each time that room runs out, so the shortest events go first and long ones stay exact.
  */
 #pragma once

@@ -6,9 +6,10 @@ import os
 import select
 import shutil
 import subprocess
+import time
 from itertools import count
 
-CHROMIUM = shutil.which("chromium")
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 TIMEOUT_S = 120
 FLAGS = [
     "--headless",
@@ -84,6 +85,7 @@ class Browser:
     def resize(self, width, height):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.wait_for(f"innerWidth === {width}")
 
     def prefer(self, scheme):
         feature = {"name": "prefers-color-scheme", "value": scheme}
@@ -106,6 +108,13 @@ class Browser:
     def settle(self):
         """Waits until what has been asked for is painted."""
         self.evaluate("new Promise(requestAnimationFrame)")
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + TIMEOUT_S
+        while not self.evaluate(condition):
+            assert time.monotonic() < deadline, condition
+            self.settle()
+        self.settle()
 
     def texts(self, selector):
         """Of the elements that are shown."""

@@ -1,7 +1,7 @@
 // What the page says about an item, and about the blocks of a large trace.
 
 function placeOf({ row }) {
-  return row.kind === "losses" ? row.title : `${row.group.title}, ${row.title}`;
+  return row.kind === "losses" ? row.title : `${row.group.title} · ${row.title}`;
 }
 
 function describeLoss(item) {

@@ -63,7 +63,7 @@ function paintLevel(chart, level, y) {
     const item = items[bisect(first, end - 1, (i) => busy[i + 1] >= middle)];
     const density = Math.min(1, (busy[end] - busy[first]) / (width * nsPerPixel));
     const dimmed = found && found[end] === found[first];
-    pen.globalAlpha = dimmed ? DIMMED : found ? 1 : 0.45 + 0.55 * density;
+    pen.globalAlpha = dimmed ? DIMMED : found ? 1 : 0.55 + 0.45 * density;
     pen.fillStyle = found && !dimmed && width < BAR_MIN_WIDTH ? palette.accent : palette.events[item.colour];
     pen.fillRect(left, y, width > 4 ? width - 0.75 : width, BAR_HEIGHT);
     if (width >= LABEL_MIN_WIDTH && !dimmed) {

@@ -6,7 +6,6 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const TIME_UNITS = [[1, "ns"], [1e3, "µs"], [1e6, "ms"], [1e9, "s"]];
 const LONG_TIME_UNITS = [...TIME_UNITS, [60e9, "min"], [3600e9, "h"]];
 const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"].map((name, i) => [1024 ** i, name]);
-const RATE_UNITS = ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"].map((name, i) => [1000 ** i, name]);
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const sum = (rows, column) => rows.reduce((total, row) => total + row[column], 0);
@@ -21,7 +20,7 @@ function withUnit(value, units) {
 
 const formatDuration = (ns) => withUnit(ns, LONG_TIME_UNITS);
 const formatSize = (bytes) => withUnit(bytes, SIZE_UNITS);
-const formatRate = (bytesPerSecond) => withUnit(bytesPerSecond, RATE_UNITS);
+const formatRate = (bytesPerSecond) => `${formatSize(bytesPerSecond)}/s`;
 const formatShare = (share) => `${(100 * share).toFixed(1)}%`;
 const formatCount = (count) => count.toLocaleString("en-US");
 const counted = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;

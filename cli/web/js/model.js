@@ -94,7 +94,7 @@ function groupOf({ kind, process, gpu }) {
 }
 
 function rowTitle({ kind, process, number }, tagged) {
-  const titles = { stream: `stream ${number}`, nvtx: `NVTX ${number}`, calls: `calls ${number}` };
+  const titles = { stream: `stream ${number}`, nvtx: `NVTX, thread ${number}`, calls: `calls, thread ${number}` };
   if (process === NONE) return kind === "stream" ? "streams" : kind;
   if (kind === "losses") return processTag(process);
   return (titles[kind] || kind) + (tagged ? ` · ${processTag(process)}` : "");

@@ -38,7 +38,7 @@ const palette = {};
 const themeListeners = [];
 
 function shade({ hue, spread, saturation }, index, dark) {
-  const lightness = (dark ? 58 : 64) + (spread ? 5 * (index % 3) - 3 : 0);
+  const lightness = (dark ? 64 : 66) + (spread ? 5 * (index % 3) - 3 : 0);
   return `hsl(${hue + spread * (index / (SHADES - 1) - 0.5)}, ${saturation}%, ${lightness}%)`;
 }
 

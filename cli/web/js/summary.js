@@ -50,6 +50,8 @@ function showSummary() {
   fill($("#footer"), `Made by Warpline ${data.version}.`, data.base_ns !== "0" && ` Times count from ${data.base_ns} ns after the Unix epoch.`);
 }
 
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? element("code", part) : part));
+
 // The ranks of a job share their flaws, so a finding is shown once, for the process it costs most.
 function findingCard([worst, ...others]) {
   const also = others.map((row) => `pid ${row.pid} (${formatDuration(row.cost_ns)})`);
@@ -59,7 +61,7 @@ function findingCard([worst, ...others]) {
       element("h3", sentence(worst.finding.replace(/_/g, " ")).slice(0, -1), processes.size > 1 && ` in pid ${worst.pid}`),
       element("p", worst.evidence),
       also.length > 0 && element("p.soft", `Also in ${listed(also)}.`)),
-    element("div.remedy", element("h3", "Remedy"), element("p", worst.remedy)));
+    element("div.remedy", element("h3", "Remedy"), element("p", withCode(worst.remedy))));
 }
 
 function showFindings() {

@@ -13,7 +13,7 @@ function sortableTable(columns, rows, sortedBy) {
   const cell = (row, column) =>
     element(tag("td", column), column.show ? column.show(row) : cellText(row[column.key], column.format));
   const lines = rows.map((row) => ({ row, line: element("tr", columns.map((column) => cell(row, column))) }));
-  const body = element("tbody");
+  const body = element("tbody", lines.map(({ line }) => line));
   const headings = columns.map((column, i) => element(tag("th", column), button(column.title, () => sort(i))));
 
   function sort(index) {
@@ -25,7 +25,7 @@ function sortableTable(columns, rows, sortedBy) {
     fill(body, lines.map(({ line }) => line));
   }
 
-  sort(columns.findIndex((column) => column.key === sortedBy));
+  if (sortedBy) sort(columns.findIndex((column) => column.key === sortedBy));
   return element("div.table", element("table", element("thead", element("tr", headings)), body));
 }
 
@@ -61,7 +61,7 @@ function transferCell(route, most) {
   if (!route) return element("td.soft", "–");
   const facts = [route.copies && counted(route.copies, "copy", "copies"), route.bytes_per_s && formatRate(route.bytes_per_s)];
   const cell = element("td", element("b", formatSize(route.bytes)), element("p", facts.filter(Boolean).join(" · ")),
-    route.pageable_bytes > 0 && element("p", `${formatShare(route.pageable_bytes / route.bytes)} pageable`));
+    route.pageable_bytes > 0 && element("p", `${route.pageable_bytes < route.bytes ? formatSize(route.pageable_bytes) : "all"} pageable`));
   cell.style.setProperty("--heat", `${8 + 32 * Math.sqrt(route.bytes / most)}%`);
   return cell;
 }
@@ -84,8 +84,9 @@ function showProcesses() {
   if (empty) return showEmpty("#processes", empty);
   const columns = ["Command", "Job", "Rank", "Host", "Level", "State"]
     .map((title) => ({ title, key: title.toLowerCase(), text: true }))
-    .concat({ title: "Pid", key: "pid" }, { title: "Ran for", key: "ran_ns", format: formatDuration });
+    .concat({ title: "Pid", key: "pid" }, { title: "Ran for", key: "ran_ns", format: formatDuration })
+    .filter(({ key }) => rows.some((row) => row[key] !== null));
   const left = rows[0].processes - rows.length;
-  return fill($("#processes .body"), sortableTable(columns, rows, "job"),
+  return fill($("#processes .body"), sortableTable(columns, rows),
     left > 0 && element("p.soft", `${counted(left, "more process", "more processes")} not listed.`));
 }

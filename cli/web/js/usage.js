@@ -42,11 +42,11 @@ function paintGpuUse(chart, { gpu, share, steps, samples }, top) {
   chart.text("100%", chart.gutter - 32, bottom - height + 2, palette.soft, Infinity, `10px ${palette.sans}`);
   chart.box(chart.gutter, bottom - height, chart.width, 1, palette.line, 0.7);
   chart.box(0, bottom, chart.width, 1, palette.line);
-  paintSteps(chart, steps, bottom, height);
   for (const { from_ns: from, to_ns: to } of samples.filter((sample) => sample.throttled)) {
     chart.span(from, to, bottom - height, height, palette.warning, 0.25);
     chart.span(from, to, bottom - height - THROTTLE_HEIGHT, THROTTLE_HEIGHT, palette.warning, 1);
   }
+  paintSteps(chart, steps, bottom, height);
 }
 
 function paintUsage(chart) {
