@@ -14,7 +14,6 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 
 from bench.figures import print_table
 from harness import wire
@@ -145,11 +144,11 @@ def cpu_s(arguments, db):
 
 
 def measure(commands, kernels, rounds):
-    """Each command's median CPU time, with the rounds interleaved. That of diff is for one side."""
+    """Each command's least CPU time, since noise only adds. That of diff is for one side."""
     with tempfile.TemporaryDirectory() as folder:
         db = record(Path(folder), kernels)
         times = [[cpu_s(command, db) for command in commands] for _ in range(rounds)]
-    return dict(zip(commands, map(median, zip(*times, strict=True)), strict=True))
+    return dict(zip(commands, map(min, zip(*times, strict=True)), strict=True))
 
 
 def main():
@@ -157,6 +156,7 @@ def main():
     parser.add_argument("--kernels", type=int, default=5_000_000)
     parser.add_argument("--times", type=int, default=10, help="the larger trace; 1 for none")
     parser.add_argument("--rounds", type=int, default=3, help="on the smaller trace")
+    parser.add_argument("--large-rounds", type=int, default=1, help="on the larger one")
     parser.add_argument("reports", nargs="*", help="only these")
     options = parser.parse_args()
     chosen = [it for it in all_reports() if it[0] in options.reports or not options.reports]
@@ -164,7 +164,7 @@ def main():
 
     small = measure(commands, options.kernels, options.rounds)
     more = options.kernels * options.times
-    large = measure(commands, more, 1) if options.times > 1 else None
+    large = measure(commands, more, options.large_rounds) if options.times > 1 else None
     n_log_n = options.times * math.log(more) / math.log(options.kernels)
 
     rows = []

@@ -1,5 +1,6 @@
 -- The mean time that a kernel spends in its launch call, queued after that call, and running. The
--- nodes of a graph share one call, which counts for none of them. A template's instances are one row.
+-- nodes of a graph share one call, which counts for none of them. A template's instances are
+-- one row.
 WITH launched AS (
     SELECT k.short_name, k.duration_ns,
            CASE WHEN k.graph_id IS NULL THEN c.duration_ns END AS call_ns,
