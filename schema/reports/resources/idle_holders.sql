@@ -1,6 +1,6 @@
 -- Who holds a GPU and runs nothing on it: for how long, up to the end of the window or the process.
 -- One that has a launch pending may be hung instead, which is for `stalls`.
-SELECT pid, uid, job, command, state, gpu, held_bytes,
+SELECT pid, uid, ifnull(job, command) AS job, state, gpu, held_bytes,
        as_of_ns - max(quiet_from_ns, :since) AS idle_ns
 FROM (SELECT *, max(watched_ns, ifnull(worked_ns, 0)) AS quiet_from_ns
       FROM gpu_holds JOIN watched_processes USING (process_id))
