@@ -399,15 +399,15 @@ def test_a_frame_of_200000_events_draws_by_the_pixel(browser, large):
     pixels, frames = browser.evaluate(
         """(() => {
             const { chart } = timeline, levels = model.rows.flatMap((row) => row.levels);
-            let drawn, read;
-            chart.pen.fillRect = () => drawn++;
+            let drawn, covered, read;
+            chart.pen.fillRect = (x, y, width) => (drawn++, (covered += width));
             for (const level of levels)
                 level.items = new Proxy(level.items, { get: (items, key) => (read++, items[key]) });
             const frames = [1, 10, 1000].map((zoom) => {
                 view.show(0, view.whole / zoom);
-                drawn = read = 0;
+                drawn = covered = read = 0;
                 chart.paintNow();
-                return { drawn, read };
+                return { drawn, covered, read };
             });
             return [levels.length * chart.width, frames];
         })()"""
@@ -416,6 +416,7 @@ def test_a_frame_of_200000_events_draws_by_the_pixel(browser, large):
     assert frames[0]["drawn"] > 1000
     for frame in frames:
         assert frame["drawn"] <= pixels and frame["read"] <= 30 * pixels
+        assert frame["covered"] <= 2 * pixels
 
 
 def test_beyond_that_short_events_merge_and_long_ones_stay(large):

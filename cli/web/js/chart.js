@@ -8,7 +8,7 @@ const DRAG_MIN = 4;
 class Chart {
   // `range` has `from` and `to`, and may change between paints.
   constructor(canvas, range, paint) {
-    Object.assign(this, { canvas, range, paint, pen: canvas.getContext("2d") });
+    Object.assign(this, { canvas, range, paint, pen: canvas.getContext("2d", { alpha: false }) });
     new ResizeObserver(() => this.paintNow()).observe(canvas);
     onTheme(() => this.repaint());
     canvas.addEventListener("pointerleave", (event) => showTooltip(event, null));

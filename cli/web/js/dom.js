@@ -1,5 +1,7 @@
 // Builds elements. Text enters the document only here, and only as text nodes.
 
+const TOOLTIP_GAP = 18;
+
 const $ = (selector) => document.querySelector(selector);
 
 const nodesOf = (children) =>
@@ -57,8 +59,9 @@ function showTooltip(pointer, content) {
   tooltip.hidden = !content;
   if (!content) return;
   fill(tooltip, content);
-  const beside = (at, size, room) => Math.max(4, at + 14 + size < room - 4 ? at + 14 : at - 14 - size);
-  const room = document.documentElement;
-  tooltip.style.left = `${beside(pointer.clientX, tooltip.offsetWidth, room.clientWidth)}px`;
-  tooltip.style.top = `${beside(pointer.clientY, tooltip.offsetHeight, room.clientHeight)}px`;
+  // It goes above the pointer if it can, clear of the host's rows and the line to a launch.
+  const { clientX: x, clientY: y } = pointer, { offsetWidth: width, offsetHeight: height } = tooltip;
+  const above = y - TOOLTIP_GAP - height;
+  tooltip.style.left = `${clamp(x - width / 2, 0, document.documentElement.clientWidth - width)}px`;
+  tooltip.style.top = `${above >= 0 ? above : y + TOOLTIP_GAP}px`;
 }

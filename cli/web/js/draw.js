@@ -26,6 +26,8 @@ function layOut() {
 const barTop = (row, depth) => row.top + ROW_PADDING + depth * LEVEL_HEIGHT + 1;
 
 // Calls bar(left, width, first, end) for runs of items that do not share a pixel, left to right.
+// Where items overlap, the later one gets only what the earlier leaves free.
+// Whole pixels are sharper than fractions, and far cheaper to fill.
 function eachBar(chart, level, bar) {
   const { items } = level, { gutter, width, nsPerPixel } = chart, { from, to } = view;
   const xOf = (ns) => clamp(gutter + (ns - from) / nsPerPixel, gutter, width);
@@ -35,7 +37,8 @@ function eachBar(chart, level, bar) {
     const item = items[first], left = xOf(item.start);
     let end = first + 1;
     if (isWide(item)) {
-      bar(left, xOf(item.end) - left, first, end);
+      const free = Math.round(first > 0 ? Math.max(left, xOf(level.reach[first - 1])) : left);
+      bar(free, Math.max(0, Math.round(xOf(item.end)) - free), first, end);
       if (end < items.length && items[end].start < item.end)
         end = level.firstEndingAfter(item.end + nsPerPixel, end);
     } else {
@@ -61,11 +64,12 @@ function paintLevel(chart, level, y) {
   eachBar(chart, level, (left, width, first, end) => {
     const middle = (busy[first] + busy[end]) / 2;
     const item = items[bisect(first, end - 1, (i) => busy[i + 1] >= middle)];
-    const density = Math.min(1, (busy[end] - busy[first]) / (width * nsPerPixel));
+    const isLone = end - first === 1 && item.count === 1 && width >= BAR_MIN_WIDTH;
+    const density = isLone ? 1 : Math.min(1, (busy[end] - busy[first]) / (width * nsPerPixel));
     const dimmed = found && found[end] === found[first];
     pen.globalAlpha = dimmed ? DIMMED : found ? 1 : 0.55 + 0.45 * density;
     pen.fillStyle = found && !dimmed && width < BAR_MIN_WIDTH ? palette.accent : palette.events[item.colour];
-    pen.fillRect(left, y, width > 4 ? width - 0.75 : width, BAR_HEIGHT);
+    pen.fillRect(left, y, width > 4 ? width - 1 : width, BAR_HEIGHT);
     if (width >= LABEL_MIN_WIDTH && !dimmed) {
       pen.globalAlpha = 1;
       paintLabel(chart, item, left, width, y);

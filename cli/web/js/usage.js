@@ -26,13 +26,10 @@ const usage = readUsage();
 const usageRowHeight = usage.length > USAGE_FEW ? USAGE_ROW_HEIGHT_OF_MANY : USAGE_ROW_HEIGHT;
 
 function paintSteps(chart, steps, bottom, height) {
-  const { pen } = chart, xOf = (ns) => clamp(chart.xOf(ns), chart.gutter, chart.width);
-  pen.beginPath();
-  for (const { from, to, share } of steps) pen.rect(xOf(from), bottom, xOf(to) - xOf(from), -Math.max(1, share * height));
-  pen.fillStyle = palette.accent;
-  pen.globalAlpha = 0.8;
-  pen.fill();
-  pen.globalAlpha = 1;
+  const xOf = (ns) => Math.round(clamp(chart.xOf(ns), chart.gutter, chart.width));
+  chart.pen.fillStyle = palette.accent;
+  for (const { from, to, share } of steps)
+    chart.pen.fillRect(xOf(from), bottom, Math.max(1, xOf(to) - xOf(from)), -Math.ceil(share * height));
 }
 
 function paintGpuUse(chart, { gpu, share, steps, samples }, top) {
