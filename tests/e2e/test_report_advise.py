@@ -1,4 +1,4 @@
-"""`warpline report advise`: each flaw at its exact cost, and silence on what only looks like one."""
+"""`warpline report advise`: each flaw at its exact cost, and silence on what only resembles one."""
 
 import pytest
 

@@ -2,22 +2,26 @@
 --   direct_ns  time that the remedy would remove
 --   wait_ns    time in which the host could have queued more work
 --   fault_ns   time that kernels spent on pages that bounce
-WITH slow_calls AS (
-    SELECT process_id, thread_id, from_ns, to_ns, inside_ns, name GLOB '*Free*' AS frees,
-           CASE WHEN name GLOB '*Synchronize' THEN 'synchronization'
-                WHEN name GLOB '*Async*' OR name GLOB '*Pool*' THEN NULL
-                WHEN name GLOB '*Memcpy*' AND name NOT GLOB '*Graph*' THEN 'blocking_copies'
-                WHEN name GLOB '*Malloc*' OR name GLOB '*MemAlloc*' OR name GLOB '*HostAlloc'
-                  OR name GLOB '*Free*' THEN 'allocation_in_loop'
-           END AS finding
+WITH call_cells AS (
+    SELECT process_id, thread_id, name, max(to_ns) AS to_ns, count(*) AS calls,
+           total(inside_ns) AS inside_ns
     FROM chosen_api_calls
     WHERE name NOT GLOB '*Launch*'
+    GROUP BY to_ns / (SELECT cell_ns FROM advice_limits), process_id, thread_id, name
 ),
 -- A thread that launches nothing may wait as long as it likes.
 launcher_calls AS (
-    SELECT slow_calls.* FROM slow_calls CROSS JOIN active_periods USING (process_id)
-    WHERE finding NOT NULL AND to_ns > first_ns
-      AND process_id || ' ' || thread_id IN (SELECT process_id || ' ' || thread_id FROM work_cells)
+    SELECT call_cells.*, calls * (name GLOB '*Free*') AS frees,
+           CASE WHEN name GLOB '*Synchronize' THEN 'synchronization'
+                WHEN name GLOB '*Async*' OR name GLOB '*Pool*' OR name GLOB '*Graph*' THEN NULL
+                WHEN name GLOB '*Memcpy*' THEN 'blocking_copies'
+                WHEN name GLOB '*Malloc*' OR name GLOB '*MemAlloc*' OR name GLOB '*HostAlloc'
+                  OR name GLOB '*Free*' THEN 'allocation_in_loop'
+           END AS finding
+    FROM call_cells
+    JOIN (SELECT DISTINCT process_id, thread_id FROM work_cells) USING (process_id, thread_id)
+    JOIN active_periods USING (process_id)
+    WHERE to_ns > first_ns
 ),
 pageable_copies AS (
     SELECT process_id, ideal_to_ns, inside_ns, to_ns - ideal_to_ns AS excess_ns,
@@ -32,11 +36,11 @@ pageable_copies AS (
     WHERE pageable
 ),
 delays (process_id, finding, at_ns, events, frees, bytes, spent_ns, direct_ns, wait_ns, fault_ns) AS (
-    SELECT process_id, finding, to_ns, 1, frees, 0, inside_ns,
+    SELECT process_id, finding, to_ns, calls, frees, 0, inside_ns,
            CASE finding WHEN 'allocation_in_loop' THEN inside_ns END,
            CASE finding WHEN 'synchronization' THEN inside_ns
-                        WHEN 'blocking_copies' THEN max(0, inside_ns - copy_latency_ns) END, 0
-    FROM launcher_calls CROSS JOIN advice_limits
+                        WHEN 'blocking_copies' THEN max(0, inside_ns - calls * copy_latency_ns) END, 0
+    FROM launcher_calls CROSS JOIN advice_limits WHERE finding NOT NULL
     UNION ALL -- The call is counted above. This part of its wait is a direct cost.
     SELECT process_id, 'blocking_copies', ideal_to_ns, 0, 0, bytes, 0, excess_ns, -excess_ns, 0
     FROM pageable_copies WHERE blocks
