@@ -1,1 +1,4 @@
-report_queries += files()
+report_queries += files(
+    'diff_job.sql',
+    'diff_side.sql',
+)
