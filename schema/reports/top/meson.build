@@ -1,1 +1,6 @@
-report_queries += files()
+report_queries += files(
+    'top_gpus.sql',
+    'top_idle.sql',
+    'top_kernels.sql',
+    'top_processes.sql',
+)
