@@ -40,6 +40,7 @@ static struct comparison *kernel_of(struct diff *diff, const struct shape *shape
 
 static void join_sides(struct diff *diff)
 {
+    diff->count = 0;
     for (size_t i = 0, j = 0;;) {
         const struct shape *before = shape_at(&diff->before, i), *after = shape_at(&diff->after, j);
 
