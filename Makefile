@@ -6,6 +6,7 @@ MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
 INGEST_OPTIONS ?=
+REPORTS_OPTIONS ?=
 # The distribution's own, which sees the Python packages that apt installs.
 PYTHON ?= /usr/bin/python3
 
@@ -19,7 +20,7 @@ BENCH = WARPLINE_BUILD="$(BUILD)" PYTHONPATH=tests $(PYTHON) -m bench
 build_if_gpu = if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query $(1) >/dev/null 2>&1; \
 	then ninja -C "$(BUILD)" $(1); fi
 
-.PHONY: all demo test test-gpu bench bench-gpu bench-ingest lint clean
+.PHONY: all demo test test-gpu bench bench-gpu bench-ingest bench-reports lint clean
 
 all:
 	@packaging/install-packages.sh build
@@ -45,6 +46,7 @@ test-gpu: all
 # One after the other, even under -j.
 bench: bench-gpu
 	$(BENCH).ingest $(INGEST_OPTIONS)
+	$(BENCH).reports --times 1 $(REPORTS_OPTIONS)
 
 bench-gpu: all
 	@$(call build_if_gpu,bench-programs)
@@ -54,6 +56,10 @@ bench-gpu: all
 bench-ingest: all
 	@packaging/install-packages.sh test
 	$(BENCH).ingest $(INGEST_OPTIONS)
+
+bench-reports: all
+	@packaging/install-packages.sh test
+	$(BENCH).reports $(REPORTS_OPTIONS)
 
 lint: all
 	@packaging/install-packages.sh lint

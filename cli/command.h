@@ -32,6 +32,7 @@ struct command {
 
 extern const struct command command_doctor;
 extern const struct command command_env;
+extern const struct command command_export;
 extern const struct command command_pull;
 extern const struct command command_report;
 extern const struct command command_run;
@@ -39,6 +40,7 @@ extern const struct command command_set;
 extern const struct command command_sql;
 extern const struct command command_status;
 extern const struct command command_sync;
+extern const struct command command_top;
 
 /* Writes "warpline: MESSAGE" to standard error as one line, whatever the message holds. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);

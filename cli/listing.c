@@ -13,7 +13,7 @@ static const struct unit {
 } units[] = {
     {"_at_ns", "_ns", CELL_MOMENT, CELL_ROUNDED},
     {"_ns", "_ns", CELL_DURATION, CELL_ROUNDED},
-    {"bytes_per_s", "_per_s", CELL_RATE, CELL_ROUNDED},
+    {"bytes_per_s", "", CELL_RATE, CELL_ROUNDED},
     {"bytes", "", CELL_BYTES, CELL_ROUNDED},
     {"address", "", CELL_ADDRESS, CELL_ROUNDED},
     {"_of_span", "_of_span", CELL_INTEGER, CELL_SHARE},

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &command_run,  &command_env, &command_report, &command_sql,    &command_status,
-    &command_sync, &command_set, &command_pull,   &command_doctor,
+    &command_run,    &command_env,  &command_report, &command_top,  &command_export, &command_sql,
+    &command_status, &command_sync, &command_set,    &command_pull, &command_doctor,
 };
 
 static const struct command *command_find(const char *name)

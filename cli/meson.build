@@ -20,6 +20,7 @@ cli_queries = embed_sql.process(files(
 cli_sources = files(
     'cmd_doctor.c',
     'cmd_env.c',
+    'cmd_export.c',
     'cmd_pull.c',
     'cmd_report.c',
     'cmd_run.c',
@@ -52,11 +53,14 @@ cli_sources = files(
     'run/spawn.c',
     'run/summary.c',
     'run/survivors.c',
+    'sql_functions.c',
     'stream.c',
     'table.c',
     'text.c',
 )
 subdir('report')
+subdir('top')
+subdir('web')
 
 cli_lib = static_library('cli', cli_sources, cli_queries,
                          c_args: ['-DINSTALLED_AGENT="@0@"'.format(installed_agent),

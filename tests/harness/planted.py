@@ -191,9 +191,11 @@ class Node(Collector):
         self.samples.append((ORIGIN + at, gpu, percent, sm_mhz, memory_used_bytes, throttle_bits))
 
     def send(self):
-        for process in self.processes:
-            agent = wire.Agent(self.socket, **process.hello)
+        agents = [wire.Agent(self.socket, **process.hello) for process in self.processes]
+        for agent, process in zip(agents, self.processes, strict=True):
             agent.send(devices=self.devices, time_ns=ORIGIN, **process.batch())
+        self.sync()
+        for agent in agents:
             agent.await_ack()
             agent.close()
 
