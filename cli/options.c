@@ -65,6 +65,14 @@ static bool set_db(struct options *options, const char *value)
     return true;
 }
 
+static bool add_db(struct options *options, const char *value)
+{
+    if (options->db_count == DBS_MAX)
+        return false;
+    options->db = options->dbs[options->db_count++] = value;
+    return true;
+}
+
 static bool set_format(struct options *options, const char *value)
 {
     return format_parse(value, &options->format);
@@ -165,6 +173,24 @@ static bool set_export_output(struct options *options, const char *value)
     return true;
 }
 
+static bool set_folder(struct options *options, const char *value)
+{
+    options->folder = value;
+    return true;
+}
+
+static bool set_detail(struct options *options, const char *value)
+{
+    options->detail = value;
+    return true;
+}
+
+static bool set_engine(struct options *options, const char *value)
+{
+    options->engine = strcasecmp(value, "trino") == 0 ? "trino" : "duckdb";
+    return strcasecmp(value, options->engine) == 0;
+}
+
 #define A_MOMENT "a time such as 10m (ago), 2026-03-01T14:30 or 1772375400"
 
 static const struct option_row rows[] = {
@@ -190,6 +216,15 @@ static const struct option_row rows[] = {
      DEFAULT_SOCKET_PATH, set_socket},
     {OPTION_DB, 0, "db", "PATH", "the database to read", "a path", "WARPLINE_DB", DEFAULT_DB_PATH,
      set_db},
+    {OPTION_DBS, 0, "db", "PATH",
+     "a database to read; several are merged (default $WARPLINE_DB, then the node's)",
+     "a path, at most 4096 times", NULL, NULL, add_db},
+    {OPTION_TO, 0, "to", "DIR", "the fleet's folder", "a path", NULL, NULL, set_folder},
+    {OPTION_FROM, 0, "from", "DIR", "the fleet's folder", "a path", NULL, NULL, set_folder},
+    {OPTION_DETAIL, 0, "detail", "VIEWS", "ship this detail too",
+     "all, or views such as kernels,memcpys", NULL, NULL, set_detail},
+    {OPTION_ENGINE, 0, "engine", "ENGINE", "whose SQL to write", "duckdb or trino", NULL, "duckdb",
+     set_engine},
     {OPTION_FORMAT, 0, "format", "FORMAT", "how to print rows", "table, csv or json", NULL, "table",
      set_format},
     {OPTION_BY, 0, "by", "TABLE", "only this table of the report", "one of those listed above",

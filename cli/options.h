@@ -11,6 +11,8 @@
 #include "cli/printer.h"
 #include "common/problem.h"
 
+#define DBS_MAX 4096
+
 enum {
     OPTION_OUTPUT = 1 << 0,
     OPTION_LEVEL = 1 << 1,
@@ -31,6 +33,11 @@ enum {
     OPTION_INTERVAL = 1 << 16,
     OPTION_ONCE = 1 << 17,
     OPTION_EXPORT = 1 << 18, /* an export's own --format and -o */
+    OPTION_DBS = 1 << 19,    /* --db, any number of times */
+    OPTION_TO = 1 << 20,
+    OPTION_DETAIL = 1 << 21,
+    OPTION_FROM = 1 << 22,
+    OPTION_ENGINE = 1 << 23,
     OPTION_FILTERS = OPTION_JOB | OPTION_PID | OPTION_GPU | OPTION_SINCE | OPTION_UNTIL,
 };
 
@@ -41,6 +48,8 @@ struct options {
     int64_t linger_ns;
     const char *socket;
     const char *db;
+    const char *dbs[DBS_MAX]; /* each that was given, for OPTION_DBS; `db` is the last */
+    size_t db_count;
     enum format format;
     uint32_t pid;    /* or 0 */
     const char *job; /* or NULL */
@@ -56,6 +65,9 @@ struct options {
     int64_t interval_ns;
     bool once;
     const char *export_format, *export_output; /* or NULL */
+    const char *folder;                        /* of --to or --from, or NULL */
+    const char *detail;                        /* or NULL */
+    const char *engine;
     bool help;
     char **operands; /* ends with NULL */
 };
