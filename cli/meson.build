@@ -58,6 +58,7 @@ cli_sources = files(
     'table.c',
     'text.c',
 )
+subdir('export')
 subdir('report')
 subdir('top')
 subdir('web')
