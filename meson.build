@@ -35,6 +35,7 @@ subdir('schema/reports')
 subdir('agent')
 subdir('collectord')
 subdir('cli')
+subdir('fleet')
 if get_option('tests')
     subdir('tests')
 endif

@@ -1,8 +1,8 @@
 /*
  * The commands of `warpline`. Each is one file, cmd_NAME.c, and one line in main.c's table.
  *
- * A command declares the options that it takes. main.c parses them, checks the number of operands
- * and writes the help from the same declaration.
+ * A command declares the options that it takes. dispatch.c parses them, checks the number of
+ * operands and writes the help from the same declaration.
  */
 #pragma once
 
@@ -28,6 +28,8 @@ struct command {
     const char *operand_name;
     void (*describe_operands)(FILE *out);       /* for the help, or NULL */
     int (*main)(const struct options *options); /* returns the exit status */
+    /* In place of `main`, for a command of another program: it gets the command line unparsed. */
+    int (*hand_over)(char **argv);
 };
 
 extern const struct command command_doctor;
@@ -41,6 +43,13 @@ extern const struct command command_sql;
 extern const struct command command_status;
 extern const struct command command_sync;
 extern const struct command command_top;
+
+/* Commands of warpline-fleet, as `warpline` lists them. */
+extern const struct command handed_fleet;
+extern const struct command handed_ship;
+
+/* The whole of a program's main(). `table` ends with NULL. */
+int commands_main(const struct command *const *table, int argc, char **argv);
 
 /* Writes "warpline: MESSAGE" to standard error as one line, whatever the message holds. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -12,6 +12,7 @@
 static const char *const places[][2] = {
     [PART_AGENT] = {INSTALLED_AGENT, "../agent/libwarpline-agent.so"},
     [PART_COLLECTORD] = {INSTALLED_COLLECTORD, "../collectord/collectord"},
+    [PART_FLEET] = {"warpline-fleet", "../fleet/warpline-fleet"},
 };
 
 int part_find(enum part part, char path[PATH_MAX], struct problem *problem)

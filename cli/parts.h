@@ -11,6 +11,7 @@
 enum part {
     PART_AGENT,
     PART_COLLECTORD,
+    PART_FLEET, /* optional */
 };
 
 /* Gives an absolute path. */

@@ -1,0 +1,11 @@
+#include "fleet/commands.h"
+
+static const struct command *const commands[] = {
+    &command_fleet,
+    NULL,
+};
+
+int main(int argc, char **argv)
+{
+    return commands_main(commands, argc, argv);
+}
