@@ -1,42 +1,9 @@
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "cli/query.h"
 #include "cli/reader.h"
-
-#define QUERY_MAX_MIB 1
-#define QUERY_MAX_SIZE (QUERY_MAX_MIB * MIB)
-
-/* `sql` has room for QUERY_MAX_SIZE + 1 bytes. */
-static int read_query(char *sql, struct problem *problem)
-{
-    size_t size = fread(sql, 1, QUERY_MAX_SIZE + 1, stdin);
-
-    if (ferror(stdin))
-        return problem_set(problem, -EIO, "cannot read the query: %s", strerror(errno));
-    if (size > QUERY_MAX_SIZE)
-        return problem_set(problem, -E2BIG, "the query is longer than %d MiB", QUERY_MAX_MIB);
-    if (memchr(sql, '\0', size))
-        return problem_set(problem, -EINVAL, "the query holds a NUL byte; it must be UTF-8 text");
-    sql[size] = '\0';
-    return 0;
-}
-
-static int print_query(sqlite3 *db, const char *sql, enum format format, struct problem *problem)
-{
-    static char from_input[QUERY_MAX_SIZE + 1];
-
-    if (strcmp(sql, "-") == 0) {
-        int error = read_query(from_input, problem);
-
-        if (error < 0)
-            return error;
-        sql = from_input;
-    }
-    return query_print(db, sql, stdout, format, problem);
-}
 
 static int sql_main(const struct options *options)
 {
@@ -49,7 +16,11 @@ static int sql_main(const struct options *options)
     /* A reader that has seen enough, such as head, is not a failure. */
     signal(SIGPIPE, SIG_IGN);
 
-    int error = print_query(db, options->operands[0], options->format, &problem);
+    const char *sql;
+    int error = query_of_operand(options->operands[0], &sql, &problem);
+
+    if (error == 0)
+        error = query_print(db, sql, stdout, options->format, &problem);
     sqlite3_close(db);
     return error < 0 && error != -EPIPE ? fail(&problem) : EXIT_SUCCESS;
 }

@@ -110,6 +110,18 @@ int listing_add(struct listing *listing, sqlite3_value *const *values)
     return printer_add(listing->printer, listing->cells);
 }
 
+int listing_add_cells(struct listing *listing, const struct cell *cells)
+{
+    for (int i = 0; i < listing->column_count; i++) {
+        listing->cells[i] = cells[i];
+        if (cells[i].type == CELL_INTEGER)
+            listing->cells[i].type = listing->columns[i].unit->integer_type;
+        else if (cells[i].type == CELL_REAL)
+            listing->cells[i].type = listing->columns[i].unit->real_type;
+    }
+    return printer_add(listing->printer, listing->cells);
+}
+
 int listing_close(struct listing *listing, int error)
 {
     if (!listing)

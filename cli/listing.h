@@ -20,5 +20,8 @@ struct listing *listing_new(FILE *out, enum format format, bool with_units, char
 /* Takes one value a column. Returns 0 or -errno. */
 int listing_add(struct listing *listing, sqlite3_value *const *values);
 
+/* The same for plain integers, reals, texts and NULLs that do not come from SQLite. */
+int listing_add_cells(struct listing *listing, const struct cell *cells);
+
 /* As printer_close. */
 int listing_close(struct listing *listing, int error);

@@ -6,6 +6,8 @@
 #include "cli/listing.h"
 #include "common/util.h"
 
+#define QUERY_MAX_MIB 1
+#define QUERY_MAX_SIZE (QUERY_MAX_MIB * MIB)
 #define READ_ONLY_MESSAGE "the statement is not a query, and the database is read-only"
 
 /* Refuses what SQLite counts as read-only although it is no query. ATTACH can create a file. */
@@ -157,4 +159,28 @@ int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format,
     rows_release(&heading);
     sqlite3_finalize(statement);
     return error;
+}
+
+/* `sql` has room for QUERY_MAX_SIZE + 1 bytes. */
+static int read_query(char *sql, struct problem *problem)
+{
+    size_t size = fread(sql, 1, QUERY_MAX_SIZE + 1, stdin);
+
+    if (ferror(stdin))
+        return problem_set(problem, -EIO, "cannot read the query: %s", strerror(errno));
+    if (size > QUERY_MAX_SIZE)
+        return problem_set(problem, -E2BIG, "the query is longer than %d MiB", QUERY_MAX_MIB);
+    if (memchr(sql, '\0', size))
+        return problem_set(problem, -EINVAL, "the query holds a NUL byte; it must be UTF-8 text");
+    sql[size] = '\0';
+    return 0;
+}
+
+int query_of_operand(const char *operand, const char **sql, struct problem *problem)
+{
+    static char from_input[QUERY_MAX_SIZE + 1];
+    bool piped = strcmp(operand, "-") == 0;
+
+    *sql = piped ? from_input : operand;
+    return piped ? read_query(from_input, problem) : 0;
 }

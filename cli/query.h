@@ -24,3 +24,6 @@ int query_rows(sqlite3 *db, const char *sql, struct rows *rows, struct problem *
 /* Streams the rows, with no units. Returns -EPIPE if the reader of `out` has gone. */
 int query_print(sqlite3 *db, const char *sql, FILE *out, enum format format,
                 struct problem *problem);
+
+/* Gives the operand itself or, for "-", standard input, which lasts until the next call. */
+int query_of_operand(const char *operand, const char **sql, struct problem *problem);
