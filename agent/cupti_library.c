@@ -63,6 +63,8 @@ bool cupti_load(const char *chosen_path)
 {
     char path[PATH_MAX];
 
+    if (cupti.version)
+        return true;
     /* It is never closed: CUPTI does not survive being unloaded. */
     cupti.handle = cupti_search(chosen_path, path);
 

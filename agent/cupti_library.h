@@ -38,7 +38,7 @@ struct cupti_library {
 
 extern struct cupti_library cupti;
 
-/* Fills `cupti`, or says why not in a diagnostic. `chosen_path` is empty to search. */
+/* Fills `cupti` once, or says why not in a diagnostic. `chosen_path` is empty to search. */
 bool cupti_load(const char *chosen_path);
 
 const char *cupti_result_name(CUptiResult result);

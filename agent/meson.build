@@ -3,8 +3,8 @@ agent_sources = files(
     # On the job's threads.
     'buffers.c', 'callbacks.c', 'calls.c', 'kept.c', 'lanes.c', 'nvtx.c', 'vacancy.c',
     # The hold on CUPTI.
-    'catalog.c', 'cupti_library.c', 'cupti_search.c', 'guest.c', 'interpose.c', 'recording.c',
-    'tracer.c',
+    'catalog.c', 'cupti_clock.c', 'cupti_library.c', 'cupti_search.c', 'guest.c', 'interpose.c',
+    'recording.c', 'tracer.c',
     # From records to batches.
     'batch.c', 'decode_activity.c', 'decode_events.c', 'decode_unified.c', 'interner.c',
     'launches.c', 'pump.c', 'site.c', 'table.c', 'timebase.c',

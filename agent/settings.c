@@ -97,6 +97,7 @@ void settings_read(struct settings *settings)
     settings->whole_graphs = read_switch("WARPLINE_GRAPHS", "node", "whole");
     settings->capture_on_request = read_switch(CAPTURE_VARIABLE, "all", CAPTURE_ON_REQUEST);
     settings->coexist = !read_switch("WARPLINE_COEXIST", "on", "off");
+    settings->cold_standby = read_switch("WARPLINE_STANDBY", "warm", "cold");
     read_text("WARPLINE_KERNELS", settings->kernel_glob);
     if (strcmp(settings->kernel_glob, "*") == 0)
         *settings->kernel_glob = '\0';

@@ -11,6 +11,7 @@ struct settings {
     bool whole_graphs;
     bool capture_on_request; /* only between cudaProfilerStart and cudaProfilerStop */
     bool coexist;
+    bool cold_standby;          /* CUPTI is not started until it is needed */
     char kernel_glob[PATH_MAX]; /* empty: every kernel */
     char cupti_path[PATH_MAX];  /* empty: search */
     char socket_path[PATH_MAX];

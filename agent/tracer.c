@@ -8,21 +8,17 @@
 #include "agent/buffers.h"
 #include "agent/callbacks.h"
 #include "agent/catalog.h"
+#include "agent/cupti_clock.h"
 #include "agent/guest.h"
 #include "agent/lanes.h"
 #include "agent/launches.h"
 #include "agent/notes.h"
 #include "agent/recording.h"
-#include "agent/timebase.h"
 
 #define FLUSH_PERIOD_NS (200 * NS_PER_MS)
 /* The longest that one of the job's threads waits for the tracer or the pump. */
 #define JOB_WAIT_NS NS_PER_S
 #define LEVEL_DURATION_MAX_NS (NS_PER_S * 3600 * 24 * 365)
-
-#define CLOCK_READINGS 5
-#define OTHER_CLOCK_NS NS_PER_S
-#define FIRST_BASELINE_NS (10 * NS_PER_MS)
 
 enum state {
     WAITING,
@@ -40,7 +36,7 @@ static struct {
     CUpti_SubscriberHandle subscriber; /* the agent's own or the guest's */
     bool whole_graphs;
     bool devices_listed;
-    bool had_guest;
+    bool unusable; /* CUPTI could not be started, and it is too late now */
 } tracer = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* What is asked of the tracer without its lock. */
@@ -159,9 +155,25 @@ static bool register_buffers(void)
     return CUPTI_TRY(ActivityRegisterCallbacks, on_buffer_requested, on_buffer_completed);
 }
 
+/*
+ * CUPTI's first start crashes any thread that is instantiating or destroying a graph just then, and
+ * only at injection can there be none. A subscription starts it; the place is left free again.
+ */
+static bool warm_cupti(void)
+{
+    CUpti_SubscriberHandle subscriber;
+
+    if (!cupti_load(tracer.settings->cupti_path))
+        return false;
+
+    CUptiResult result = cupti.Subscribe(&subscriber, on_callback, NULL);
+    return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ||
+           (cupti_check(result, "cuptiSubscribe") && CUPTI_TRY(Unsubscribe, subscriber));
+}
+
 static void take_cupti(void)
 {
-    if (!cupti_load(tracer.settings->cupti_path)) {
+    if (tracer.unusable || !cupti_load(tracer.settings->cupti_path)) {
         give_up();
         return;
     }
@@ -176,51 +188,6 @@ static void take_cupti(void)
     tracer.state = TRACING;
 }
 
-/* Of several readings, the one that the wall clock brackets most tightly is the truest. */
-static bool sample_clock(bool restart)
-{
-    int64_t best_width = INT64_MAX, best_wall = 0;
-    uint64_t best_time = 0;
-
-    for (int i = 0; i < CLOCK_READINGS; i++) {
-        int64_t before = wall_ns();
-        uint64_t time = 0;
-
-        if (!CUPTI_TRY(GetTimestamp, &time))
-            return false;
-
-        int64_t width = wall_ns() - before;
-        if (width < best_width) {
-            best_width = width;
-            best_wall = before + width / 2;
-            best_time = time;
-        }
-    }
-    timebase_sample(best_time, best_wall, restart);
-    return true;
-}
-
-static bool learn_clock(void)
-{
-    if (!sample_clock(true))
-        return false;
-    nanosleep(&(struct timespec){.tv_nsec = FIRST_BASELINE_NS}, NULL);
-    return sample_clock(false);
-}
-
-/* A profiler that came and went while the agent stood by may have left its own clock behind. */
-static bool check_clock(void)
-{
-    uint64_t time = 0;
-
-    if (!CUPTI_TRY(GetTimestamp, &time))
-        return false;
-
-    uint64_t wall = wall_ns();
-    tracer.had_guest = MAX(time, wall) - MIN(time, wall) > OTHER_CLOCK_NS;
-    return !tracer.had_guest || learn_clock();
-}
-
 static void return_from_aside(void)
 {
     size_t dropped;
@@ -230,7 +197,7 @@ static void return_from_aside(void)
     /* What is left of the guest's buffers and of its count of dropped records is not the agent's.
      */
     if (!register_buffers() || !CUPTI_TRY(ActivityFlushAll, 0) ||
-        !CUPTI_TRY(ActivityGetNumDroppedRecords, NULL, 0, &dropped) || !learn_clock()) {
+        !CUPTI_TRY(ActivityGetNumDroppedRecords, NULL, 0, &dropped) || !cupti_clock_learn()) {
         give_up();
         return;
     }
@@ -253,7 +220,7 @@ static void follow_level(void)
             fall_back_to_nodes("start once CUDA is up");
             atomic_store(&asked.cuda_is_up, true);
             take_cupti();
-            if (tracer.state == TRACING && !check_clock())
+            if (tracer.state == TRACING && !cupti_clock_check())
                 give_up();
         }
         apply_level();
@@ -275,8 +242,7 @@ static void collect(bool last)
     if (buffers_ran_out()) {
         note_diagnostic("no memory for CUPTI's buffers");
         give_up();
-    } else if (!list_devices() || (tracer.had_guest && !sample_clock(false)) ||
-               !recording_flush(last)) {
+    } else if (!list_devices() || !cupti_clock_follow() || !recording_flush(last)) {
         give_up();
     }
 }
@@ -309,6 +275,8 @@ void tracer_init(const struct settings *settings)
     note_level(tracer.level);
     if (records(tracer.level))
         take_cupti();
+    else if (!settings->cold_standby)
+        tracer.unusable = !warm_cupti();
     apply_level();
     pthread_mutex_unlock(&tracer.lock);
 }
@@ -415,7 +383,6 @@ void tracer_step_aside(void)
             note_gap_open(WL__LOSS_CAUSE__LOSS_CAUSE_OTHER_PROFILER);
             fall_back_to_nodes("go on after another profiler");
             tracer.state = ASIDE;
-            tracer.had_guest = true;
             if (!release_cupti())
                 give_up();
             /* The guest may change CUPTI's clock, or finalize it and free the records' names. */

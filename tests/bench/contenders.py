@@ -102,6 +102,7 @@ class TorchProfiler(NoTracer):
 
 def usual(workloads):
     contenders = {"no tracer": NoTracer(), "no tracer, again": NoTracer(), "floor": Floor()}
+    contenders["cold standby"] = Warpline(WARPLINE_LEVEL="standby", WARPLINE_STANDBY="cold")
     for level in ("standby", "gpu", "calls", "full"):
         contenders[level] = Warpline(WARPLINE_LEVEL=level)
     if "graph" in workloads:

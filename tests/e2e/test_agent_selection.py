@@ -5,17 +5,18 @@ import pytest
 from harness.standin import LOSSES, PLAYJOB_BARE, STANDIN_CUPTI, kernel_counts, play
 
 START, STOP = "call cudaProfilerStart_v4000", "call cudaProfilerStop_v4000"
+COLD = {"WARPLINE_LEVEL": "standby", "WARPLINE_STANDBY": "cold"}
 
 
-def test_standby_leaves_cupti_untouched(collector):
-    job = play(collector, "init\nmark m\nkernel k\nwait 300ms", WARPLINE_LEVEL="standby")
+def test_cold_standby_leaves_cupti_untouched(collector):
+    job = play(collector, "init\nmark m\nkernel k\nwait 300ms", **COLD)
     assert job.counts["cupti_calls"] == 0
     assert collector.column("SELECT level FROM level_changes") == ["standby"]
     assert collector.rows("SELECT * FROM timeline") == collector.rows(LOSSES) == []
 
 
-def test_standby_does_not_load_cupti(collector):
-    settings = {"WARPLINE_LEVEL": "standby", "WARPLINE_CUPTI": STANDIN_CUPTI}
+def test_cold_standby_does_not_load_cupti(collector):
+    settings = COLD | {"WARPLINE_CUPTI": STANDIN_CUPTI}
     job = play(collector, "init\nlibrary", PLAYJOB_BARE, **settings)
     assert job.said("library") == ["none"]
 

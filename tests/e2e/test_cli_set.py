@@ -28,11 +28,12 @@ def await_changes(collector, job, count):
 
 
 @pytest.mark.sanitized
-def test_standby_and_back(collector):
-    with Job(collector.job_env(WARPLINE_LEVEL="standby")) as job:
+@pytest.mark.parametrize("standby", ["warm", "cold"])
+def test_standby_and_back(collector, standby):
+    with Job(collector.job_env(WARPLINE_LEVEL="standby", WARPLINE_STANDBY=standby)) as job:
         start(collector, job)
         job.do("kernel unseen\ncounts")
-        assert job.counts["cupti_calls"] == 0
+        assert job.counts["callbacks"] == job.counts["buffers_taken"] == 0
 
         assert (
             warpline_set(collector, "CALLS", "--pid", job.pid).stdout == "set 1 process to calls\n"
@@ -120,6 +121,32 @@ def test_refusals(collector, arguments, status, reason):
     done = warpline_set(collector, *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
     assert reason in done.stderr
+
+
+@pytest.mark.sanitized
+def test_recording_can_start_while_the_job_builds_a_graph(collector):
+    """The stand-in aborts if it is first subscribed to while a graph is being instantiated."""
+    with Job(collector.job_env(WARPLINE_LEVEL="standby")) as job:
+        start(collector, job)
+        job.send("call cuGraphInstantiateWithFlags took=1s")
+        warpline_set(collector, "calls", "--pid", job.pid)
+        await_changes(collector, job, 2)
+        job.finish("kernel k")
+    check_ended_well(collector, job)
+    assert collector.column("SELECT launch_ns NOT NULL FROM kernels") == [1]
+
+
+def test_a_standby_that_could_not_start_cupti_loses_nothing_until_asked(collector):
+    with Job(collector.job_env(WARPLINE_LEVEL="standby")) as job:
+        job.do("fail cuptiSubscribe nth=1")
+        start(collector, job)
+        collector.wait_for("SELECT 1 FROM diagnostics WHERE message LIKE 'cuptiSubscribe failed%'")
+        assert collector.rows("SELECT * FROM losses") == []
+        warpline_set(collector, "calls", "--pid", job.pid)
+        await_changes(collector, job, 2)
+        job.finish("kernel k")
+    collector.sync()
+    assert collector.rows("SELECT cause, records FROM losses") == [("cupti_dropped", None)]
 
 
 @pytest.mark.sanitized

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <thread>
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "tests/gpu/spin.cuh"
@@ -134,6 +135,23 @@ static void soak(int seconds)
     fact("kernels", (long long)seconds * REPLAYS_PER_SECOND * NODES);
 }
 
+/* Spends nearly all its time in graph calls, until its standard input ends. */
+static void build_graphs(int)
+{
+    cudaStream_t stream = new_stream();
+    pollfd input = {STDIN_FILENO, POLLIN, 0};
+
+    launch(before, 1, stream);
+    fact("ready", 1);
+    while (poll(&input, 1, 0) == 0) {
+        cudaGraphExec_t graph = capture(stream, [&] { launch(during, 20, stream); });
+        CHECK(cudaGraphLaunch(graph, stream));
+        CHECK(cudaGraphExecDestroy(graph));
+    }
+    launch(after, 1, stream);
+    finish();
+}
+
 static const struct {
     const char *name;
     void (*run)(int number);
@@ -145,6 +163,7 @@ static const struct {
     {"close_sockets", close_sockets},
     {"capture_window", capture_window},
     {"soak", soak},
+    {"build_graphs", build_graphs},
 };
 
 int main(int argc, char **argv)

@@ -87,6 +87,7 @@ struct driver {
     CUpti_ActivityDevice5 devices[MAX_DEVICES];
     size_t device_count;
     atomic_bool initialized;
+    atomic_int building_graphs; /* threads in a cuGraphInstantiate call */
     atomic_bool forked;
     atomic_int exiting_thread; /* set once every other exit handler has run */
     struct counts counts;

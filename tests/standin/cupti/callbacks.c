@@ -105,7 +105,11 @@ void callbacks_reset(void)
 EXPORTED CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                                     void *userdata)
 {
+    static atomic_bool started;
+
     ENTER();
+    if (!atomic_exchange(&started, true) && driver->building_graphs > 0)
+        crash("started while a graph was being instantiated");
     pthread_mutex_lock(&lock);
     bool taken = subscription.callback;
     if (!taken) {

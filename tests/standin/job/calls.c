@@ -140,6 +140,15 @@ static void record_runtime_call(const struct step *step, uint32_t correlation, i
     driver_record(&record, &(struct timing){.start = start_ns, .end = wall_ns()}, 0);
 }
 
+static void stay_in_call(const struct call *call, int64_t until_ns)
+{
+    int building = call->driver_name && starts_with(call->driver_name, "cuGraphInstantiate");
+
+    playjob_driver.building_graphs += building;
+    clock_wait_until(until_ns);
+    playjob_driver.building_graphs -= building;
+}
+
 void call_make(const struct step *step, void (*body)(const struct step *, uint32_t correlation))
 {
     static const struct params no_params;
@@ -171,7 +180,7 @@ void call_make(const struct step *step, void (*body)(const struct step *, uint32
     if (body && result == 0)
         body(step, outer.correlationId);
     if (step->took)
-        clock_wait_until(start_ns + step->took);
+        stay_in_call(call, start_ns + step->took);
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call->driver_id, &inner, &result);
     notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &outer, &result);
     record_runtime_call(step, outer.correlationId, start_ns);
