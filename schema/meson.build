@@ -12,7 +12,7 @@ embed_sql = generator(find_program('embed-sql.sh'), arguments: '@INPUT@', output
 
 schema_lib = static_library('schema', files('database.c', 'migrate.c'),
                             embed_sql.process('v1_tables.sql', 'views.sql'),
-                            files('slice.c', 'slice_file.c', 'slice_plan.c'),
-                            embed_sql.process('slice_finish.sql'),
+                            files('slice.c', 'slice_file.c', 'slice_finish.c', 'slice_plan.c', 'merge.c'),
+                            embed_sql.process('slice_finish.sql', 'merge.sql'),
                             dependencies: [common_dep, sqlite_dep])
 schema_dep = declare_dependency(link_with: schema_lib, dependencies: [common_dep, sqlite_dep])

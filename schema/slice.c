@@ -12,7 +12,6 @@
 #define PIECE_MAX_SCANNED 20000
 
 #define KEY_MAX_COLUMNS 8
-#define TABLE_MAX_COLUMNS 32
 #define SEEN_SLOTS 4096
 
 /* Rows that are looked up may be shared, and when someone else last used one is their business. */
@@ -25,7 +24,7 @@ struct cursor {
     sqlite3_stmt *query;
     int key_size, columns;
     uint32_t masked; /* a bit for each column that is given as FOREVER_NS */
-    struct cursor *targets[TABLE_MAX_COLUMNS];
+    struct cursor *targets[SLICE_MAX_COLUMNS];
     int64_t *seen; /* ids lately looked up, plus 1. The file ignores a repeat. */
     sqlite3_str *types, *numbers, *bytes;
 };
@@ -119,14 +118,17 @@ static struct cursor *cursor_of(struct reader *reader, const struct slice_step *
 static int find_targets(struct reader *reader, struct cursor *cursor, int extra_columns)
 {
     cursor->columns = sqlite3_column_count(cursor->query) - extra_columns;
-    if (cursor->columns > TABLE_MAX_COLUMNS)
+    if (cursor->columns > SLICE_MAX_COLUMNS)
         return problem_set(reader->problem, -E2BIG, "%s is too wide", cursor->step->table);
     for (int i = 0; i < cursor->columns; i++) {
         const char *name = sqlite3_column_name(cursor->query, i);
 
         if (!name)
             return fail_for_memory(reader);
-        cursor->targets[i] = cursor_of(reader, slice_plan_find_target(name));
+
+        const struct slice_step *target = slice_plan_find_target(name);
+        if (target && target->action == SLICE_LOOKUP)
+            cursor->targets[i] = cursor_of(reader, target);
         if (cursor->step->action == SLICE_LOOKUP && strcmp(name, LAST_USE_COLUMN) == 0)
             cursor->masked |= 1U << i;
     }
@@ -233,12 +235,13 @@ static int hand_out_one(struct reader *reader, struct cursor *cursor)
     return error;
 }
 
+/* Backwards, so that a row comes after those that it refers to. */
 static int hand_out(struct reader *reader, const struct cursor *scanned)
 {
     int error = 0;
 
-    for (size_t i = 0; error == 0 && i < slice_plan_size; i++) {
-        struct cursor *cursor = &reader->cursors[i];
+    for (size_t i = slice_plan_size; error == 0 && i > 0; i--) {
+        struct cursor *cursor = &reader->cursors[i - 1];
 
         if (cursor == scanned || sqlite3_str_length(cursor->types) > 0 ||
             sqlite3_str_errcode(cursor->types))
@@ -296,8 +299,8 @@ static int prepare_scan(struct reader *reader, struct cursor *cursor, const char
         error =
             prepare(reader, &cursor->query,
                     "SELECT %s, %s, %s FROM %s r WHERE (%s) > (%.*s) AND %s <= %lld ORDER BY %s",
-                    step->action == SLICE_COPY ? "*" : "process_id, gpu", key, step->sql,
-                    step->table, key, cursor->key_size * (int)sizeof(":k0") - 1, places, first,
+                    step->columns ? step->columns : "*", key, step->sql, step->table, key,
+                    cursor->key_size * (int)sizeof(":k0") - 1, places, first,
                     sqlite3_column_int64(bounds, 1), key);
     if (error == 0) {
         for (int i = 0; i < KEY_MAX_COLUMNS; i++)

@@ -3,10 +3,11 @@
  *
  * slice_read hands out rows a piece at a time, and a slice_file takes them, in the same process or
  * across a socket. The file starts empty and is given only the chosen rows and what they refer to,
- * so nothing else can be in it, not even in a free page.
+ * so nothing else can be in it, not even in a free page. A process's token is not given either.
  *
  * Each piece is read in a short transaction of its own, which has ended by the time the piece is
- * handed out. Memory does not grow with the number of rows.
+ * handed out, and a row comes after those that it refers to. Memory does not grow with the number
+ * of rows.
  */
 #pragma once
 

@@ -136,6 +136,27 @@ static void samples_are_of_the_owners_gpus_while_it_had_them(UNUSED void **state
     sqlite3_close(db);
 }
 
+static void rows_of_many_processes_are_counted(UNUSED void **state)
+{
+    static const char script[] =
+        "WITH c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c LIMIT 3000) "
+        "INSERT INTO process_rows (id, uid, token, host, pid, heard_ns, started_ns) "
+        "SELECT i, 7, i, 'h', 1, 1, 1 FROM c;"
+        "INSERT INTO tally_rows SELECT id, 10, 5, 5, 0, 0 FROM process_rows;"
+        "WITH t(i) AS (VALUES (1), (2), (3)) INSERT INTO nvtx_range_rows "
+        "SELECT i, id, i, id, 0, 0, 0, NULL, NULL FROM t, process_rows WHERE i <= id % 4";
+    static const char right[] =
+        "SELECT count(*) FROM record_counts WHERE stored = process_id % 4 AND stored + evicted = 5";
+    struct tap tap;
+    sqlite3 *db = cut(script, &SLICE_EVERYTHING, &tap);
+
+    assert_int_equal(query_integer(db, right), 3000);
+    assert_int_equal(query_integer(db, "SELECT oldest_ns FROM coverage"), 1);
+    assert_int_equal(query_integer(db, "SELECT newest_ns FROM coverage"), 3 + 2999);
+    assert_int_equal(query_integer(db, "SELECT max_duration_ns FROM coverage"), 2999);
+    sqlite3_close(db);
+}
+
 static void malformed_pieces_are_refused(UNUSED void **state)
 {
     static const uint8_t types[] = {SQLITE_INTEGER, SQLITE_INTEGER, SQLITE_TEXT};
@@ -160,6 +181,7 @@ int main(void)
         TEST_IN_FOLDER(every_table_is_in_the_plan),
         TEST_IN_FOLDER(pieces_are_small_and_come_outside_a_transaction),
         TEST_IN_FOLDER(samples_are_of_the_owners_gpus_while_it_had_them),
+        TEST_IN_FOLDER(rows_of_many_processes_are_counted),
         TEST_IN_FOLDER(malformed_pieces_are_refused),
     };
 
