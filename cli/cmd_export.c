@@ -1,8 +1,7 @@
-#include <string.h>
-#include <strings.h>
-
 #include "cli/command.h"
 #include "cli/export/formats.h"
+#include "cli/export/inputs.h"
+#include "cli/export/sqlite.h"
 #include "cli/output_file.h"
 #include "cli/partial_file.h"
 
@@ -11,22 +10,30 @@ static const struct export_format {
     const char *summary;
     const char *suffixes[2]; /* of the files that are in this format if none is named */
     export_fn *write;
+    bool merges; /* whether it takes several inputs itself */
+    int (*write_ranks)(const struct options *options, struct problem *problem); /* or NULL */
 } formats[] = {
-    {"html", "one page to look at and to send", {".html", ".htm"}, export_html},
+    {"html", "one page to look at and to send", {".html", ".htm"}, .write = export_html},
+    {"chrome",
+     "PyTorch's trace JSON, for Perfetto; " RANK_MARK " in FILE gives one a rank",
+     {".json", ".json.gz"},
+     export_chrome,
+     .write_ranks = export_chrome_ranks},
+    {"nsys", "the SQLite export of Nsight Systems; name it FILE.sqlite", .write = export_nsys},
+    {"sqlite",
+     "a closed Warpline database, to keep or send",
+     {".db"},
+     export_sqlite,
+     .merges = true},
 };
-
-static bool has_suffix(const char *path, const char *suffix)
-{
-    return suffix && strlen(path) > strlen(suffix) &&
-           strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
-}
 
 static const struct export_format *format_find(const char *name, const char *path)
 {
     for (const struct export_format *format = formats; format < formats + ARRAY_SIZE(formats);
          format++)
         if (name ? strcasecmp(name, format->name) == 0
-                 : has_suffix(path, format->suffixes[0]) || has_suffix(path, format->suffixes[1]))
+                 : export_has_suffix(path, format->suffixes[0]) ||
+                       export_has_suffix(path, format->suffixes[1]))
             return format;
     return NULL;
 }
@@ -35,6 +42,21 @@ static void describe_formats(FILE *out)
 {
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
         fprintf(out, "  %-8s%s\n", formats[i].name, formats[i].summary);
+}
+
+/* With no `path`, it writes a file for each rank. */
+static int write_joined(const struct export_format *format, const struct options *options,
+                        const char *path, struct problem *problem)
+{
+    struct partial_file merged;
+    struct options joined;
+    int error = inputs_join(options, &merged, &joined, problem);
+
+    if (error == 0)
+        error =
+            path ? format->write(&joined, path, problem) : format->write_ranks(&joined, problem);
+    partial_file_remove(&merged);
+    return error;
 }
 
 static int write_file(const struct export_format *format, const struct options *options)
@@ -46,13 +68,26 @@ static int write_file(const struct export_format *format, const struct options *
     if (output_file_check(output, &problem) < 0 ||
         partial_file_create(&partial, output, &problem) < 0)
         return fail(&problem);
-    if (format->write(options, partial.path, &problem) < 0 ||
-        partial_file_keep(&partial, output, &problem) < 0) {
+
+    int error = format->merges ? format->write(options, partial.path, &problem)
+                               : write_joined(format, options, partial.path, &problem);
+    if (error < 0 || partial_file_keep(&partial, output, &problem) < 0) {
         partial_file_remove(&partial);
         return fail(&problem);
     }
     say("wrote %s", output);
     return EXIT_SUCCESS;
+}
+
+static int write_ranks(const struct export_format *format, const struct options *options)
+{
+    struct problem problem;
+
+    if (!format->write_ranks) {
+        say("only the format chrome has a file for each " RANK_MARK);
+        return EXIT_USAGE;
+    }
+    return write_joined(format, options, NULL, &problem) < 0 ? fail(&problem) : EXIT_SUCCESS;
 }
 
 static int export_main(const struct options *options)
@@ -61,7 +96,8 @@ static int export_main(const struct options *options)
     const struct export_format *format = output ? format_find(name, output) : NULL;
 
     if (format)
-        return write_file(format, options);
+        return strstr(output, RANK_MARK) ? write_ranks(format, options)
+                                         : write_file(format, options);
     if (!output)
         say("name the file to create with -o; see 'warpline help export'");
     else if (name)
@@ -74,7 +110,7 @@ static int export_main(const struct options *options)
 const struct command command_export = {
     .name = "export",
     .summary = "Write a trace in another format",
-    .options = OPTION_FILTERS | OPTION_DB | OPTION_EXPORT,
+    .options = OPTION_FILTERS | OPTION_DBS | OPTION_EXPORT,
     .describe_operands = describe_formats,
     .main = export_main,
 };

@@ -65,10 +65,11 @@ subdir('report')
 subdir('top')
 subdir('web')
 
-cli_lib = static_library('cli', cli_sources, cli_queries,
+cli_needs = [proto_dep, schema_dep, dl_dep, m_dep, zlib_dep]
+cli_lib = static_library('cli', cli_sources, cli_queries, export_scripts,
                          c_args: ['-DINSTALLED_AGENT="@0@"'.format(installed_agent),
                                   '-DINSTALLED_COLLECTORD="collectord"'],
-                         dependencies: [proto_dep, schema_dep, dl_dep, m_dep])
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: [proto_dep, schema_dep, dl_dep, m_dep])
+                         dependencies: cli_needs)
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_needs)
 
 warpline = executable('warpline', 'main.c', dependencies: cli_dep, install: true)

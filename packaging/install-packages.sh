@@ -6,7 +6,7 @@ set -euo pipefail
 declare -A groups=(
     [build]="gcc g++ libc6-dev make meson ninja-build pkg-config protobuf-c-compiler
              protobuf-compiler libprotobuf-c-dev libuv1-dev libsqlite3-dev libiberty-dev
-             libinih-dev libhttp-parser-dev libcmocka-dev sqlite3"
+             libinih-dev libhttp-parser-dev libcmocka-dev sqlite3 zlib1g-dev"
     [test]="binutils clang libclang-rt-dev python3-pytest python3-protobuf"
     [lint]="clang-format clang-tidy eslint shellcheck python3-venv"
     [pip]="ca-certificates python3-pip"

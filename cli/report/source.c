@@ -18,6 +18,7 @@ struct source {
     struct wal_watch watch;
     struct progress progress;
     bool gave_way;
+    bool held; /* in one transaction, under one watch */
 };
 
 int source_open(const struct options *options, struct source **source, struct problem *problem)
@@ -33,6 +34,19 @@ int source_open(const struct options *options, struct source **source, struct pr
         *source = NULL;
     }
     return error;
+}
+
+/* The last query's authorizer would refuse it. */
+static bool transact(sqlite3 *db, const char *verb)
+{
+    sqlite3_set_authorizer(db, NULL, NULL);
+    return sqlite3_exec(db, verb, NULL, NULL, NULL) == SQLITE_OK;
+}
+
+void source_hold(struct source *source)
+{
+    source->held = transact(source->db, "BEGIN");
+    wal_watch_start(&source->watch, source->db);
 }
 
 static int on_steps(void *context)
@@ -52,7 +66,8 @@ static int fetch_watched(struct source *source, const char *sql, const struct ro
 
     source->gave_way = false;
     source->progress = progress_start("reading");
-    wal_watch_start(&source->watch, db);
+    if (!source->held)
+        wal_watch_start(&source->watch, db);
     sqlite3_progress_handler(db, STEPS_PER_LOOK, on_steps, source);
 
     int error = sink->take ? query_each(db, sql, sink->take, sink->context, problem)
@@ -72,6 +87,9 @@ int source_each(struct source *source, const char *query, const struct parameter
         return error;
     error = fetch_watched(source, sql, sink, problem);
     if (error < 0 && source->gave_way) {
+        if (source->held)
+            transact(source->db, "ROLLBACK");
+        source->held = false;
         sink->forget(sink->context);
         error = private_copy_open(source->db, source->options, &source->copy, problem);
         if (error == 0)

@@ -15,6 +15,9 @@ struct source;
 /* Opens options->db. The options must outlive the source. */
 int source_open(const struct options *options, struct source **source, struct problem *problem);
 
+/* Makes all later queries see the same moment, until one of them gives way. */
+void source_hold(struct source *source);
+
 /* Runs a query of schema/reports/ into a zeroed `rows`. Release them after a failure too. */
 int source_fetch(struct source *source, const char *query, const struct parameter *parameters,
                  struct rows *rows, struct problem *problem);

@@ -1,6 +1,6 @@
 # cli/report/compose.h says how these queries refer to the filters and to each other.
 report_queries = []
-foreach folder : ['advice', 'common', 'diff', 'page', 'resources', 'timing', 'top']
+foreach folder : ['advice', 'common', 'diff', 'export', 'page', 'resources', 'timing', 'top']
     subdir(folder)
 endforeach
 
