@@ -35,7 +35,7 @@ static int hand_over(char **argv)
 
 const struct command handed_ship = {
     .name = "ship",
-    .summary = "Copy this node's history to a fleet's folder, as Parquet",
+    .summary = SHIP_SUMMARY,
     .hand_over = hand_over,
 };
 

@@ -47,6 +47,7 @@ extern const struct command command_top;
 /* Commands of warpline-fleet, as `warpline` lists them. */
 extern const struct command handed_fleet;
 extern const struct command handed_ship;
+#define SHIP_SUMMARY "Copy this node's history to a fleet's folder, as Parquet"
 
 /* The whole of a program's main(). `table` ends with NULL. */
 int commands_main(const struct command *const *table, int argc, char **argv);

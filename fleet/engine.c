@@ -13,6 +13,13 @@ struct engine {
     duckdb_connection connection;
 };
 
+const char *engine_scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return folder && *folder ? folder : "/tmp";
+}
+
 static bool set_number(duckdb_config config, const char *name, size_t number, const char *unit)
 {
     char value[32];
@@ -23,13 +30,11 @@ static bool set_number(duckdb_config config, const char *name, size_t number, co
 
 static bool configure(duckdb_config config, struct engine_limits limits)
 {
-    const char *folder = getenv("TMPDIR");
     char spill[PATH_MAX];
     uint64_t name;
 
     sqlite3_randomness(sizeof(name), &name);
-    snprintf(spill, sizeof(spill), "%s/warpline-fleet-%016" PRIx64,
-             folder && *folder ? folder : "/tmp", name);
+    snprintf(spill, sizeof(spill), "%s/warpline-fleet-%016" PRIx64, engine_scratch_folder(), name);
     return duckdb_set_config(config, "autoinstall_known_extensions", "false") == DuckDBSuccess &&
            duckdb_set_config(config, "autoload_known_extensions", "false") == DuckDBSuccess &&
            duckdb_set_config(config, "temp_directory", spill) == DuckDBSuccess &&

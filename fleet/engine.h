@@ -16,6 +16,9 @@ struct engine_limits {
 
 struct engine;
 
+/* $TMPDIR, or else /tmp. */
+const char *engine_scratch_folder(void);
+
 int engine_open(struct engine **engine, struct engine_limits limits, struct problem *problem);
 
 /* Accepts NULL. */

@@ -16,6 +16,12 @@ fleet_sources = files(
     'query.c',
     'query_command.c',
     'query_views.c',
+    'ship.c',
+    'ship_ledger.c',
+    'ship_parquet.c',
+    'ship_scan.c',
+    'ship_table.c',
+    'ship_target.c',
     'tables.c',
 )
 
