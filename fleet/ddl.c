@@ -1,8 +1,10 @@
 #include "fleet/ddl.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sqlite3.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fleet/tables.h"
 
@@ -25,15 +27,28 @@ static void write_table(sqlite3_str *sql, const struct fleet_table *table, const
                         table->name);
 }
 
+/* Trino refuses a table whose folder is not there. Behind a URI that cannot be seen from here. */
+static bool is_absent(const struct fleet_table *table, const char *folder)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s", folder, table->name);
+    return folder[0] == '/' && access(path, F_OK) < 0 && errno == ENOENT;
+}
+
 int ddl_write_trino(FILE *out, const char *folder)
 {
     sqlite3_str *sql = sqlite3_str_new(NULL);
 
     sqlite3_str_appendall(sql,
-                          "-- Run this in a schema of a Hive catalog, and again to take in new "
-                          "dates and hosts.\n");
+                          "-- Run this in a schema of a Hive catalog. Print and run it again to "
+                          "take in new tables, dates and hosts.\n");
     for (size_t i = 0; i < fleet_table_count; i++)
-        write_table(sql, &fleet_tables[i], folder);
+        if (is_absent(&fleet_tables[i], folder))
+            sqlite3_str_appendf(sql, "-- No node has shipped %s.\n", fleet_tables[i].name);
+    for (size_t i = 0; i < fleet_table_count; i++)
+        if (!is_absent(&fleet_tables[i], folder))
+            write_table(sql, &fleet_tables[i], folder);
 
     char *text = sqlite3_str_finish(sql);
     int error = !text ? -ENOMEM : fputs(text, out) == EOF ? -errno : 0;

@@ -8,11 +8,14 @@
 
 #include "cli/listing.h"
 
-#define VIEW "warpline_answer"
-#define CREATE_VIEW "CREATE OR REPLACE TEMP VIEW " VIEW " AS "
+/* In a schema of its own, so that SHOW TABLES leaves it out. */
+#define SCHEMA "warpline"
+#define VIEW SCHEMA ".answer"
+#define CREATE_VIEW "CREATE OR REPLACE VIEW " VIEW " AS "
 
 /* DuckDB hands over every value as text, which serves for all of its types. */
 struct answer {
+    struct engine *engine;
     duckdb_result heading; /* has the names and true types, and no rows */
     duckdb_prepared_statement statement;
     duckdb_result rows;
@@ -115,8 +118,11 @@ int answer_open(struct answer **answer, struct engine *engine, const char *sql,
     *answer = calloc(1, sizeof(**answer));
     if (!*answer)
         return out_of_memory(problem);
+    (*answer)->engine = engine;
 
     int error = check_one_statement(engine, sql, problem);
+    if (error == 0)
+        error = engine_query(engine, "CREATE SCHEMA IF NOT EXISTS " SCHEMA, NULL, problem);
     if (error == 0)
         error = define_view(engine, sql, problem);
     if (error == 0)
@@ -195,17 +201,29 @@ static struct cell read_cell(struct answer *answer, size_t column)
     return typed_cell(text, duckdb_column_type(&answer->heading, column));
 }
 
+/* When one of its threads fails, a stream may say only "INTERRUPT". A plain run names the cause. */
+static int check_end(struct answer *answer, struct problem *problem)
+{
+    const char *message = duckdb_result_error(&answer->rows);
+    int error = message ? query_failed(message, problem) : 0;
+
+    if (message && strstr(message, "INTERRUPT")) {
+        duckdb_result again = {0};
+
+        run(answer->engine, "SELECT max(CAST(COLUMNS(*) AS VARCHAR)) FROM " VIEW, &again, problem);
+        duckdb_destroy_result(&again);
+    }
+    return error;
+}
+
 int answer_next(struct answer *answer, const struct cell **cells, struct problem *problem)
 {
     while (!answer->chunk || answer->next_row == duckdb_data_chunk_get_size(answer->chunk)) {
         duckdb_destroy_data_chunk(&answer->chunk);
         answer->chunk = duckdb_stream_fetch_chunk(answer->rows);
         answer->next_row = 0;
-        if (!answer->chunk) {
-            const char *message = duckdb_result_error(&answer->rows);
-
-            return message ? query_failed(message, problem) : 0;
-        }
+        if (!answer->chunk)
+            return check_end(answer, problem);
     }
     for (size_t i = 0; i < answer->column_count; i++)
         answer->cells[i] = read_cell(answer, i);

@@ -223,8 +223,10 @@ int shipment_add_table(struct shipment *shipment, const struct fleet_table *tabl
         .budget = RECHECK_ROWS,
         .problem = problem,
     };
-    int error = scan_open(&run.probe, &shipment->source, table, false, problem);
+    int error = target_add_table(&shipment->target, table->name, problem);
 
+    if (error == 0)
+        error = scan_open(&run.probe, &shipment->source, table, false, problem);
     if (error == 0)
         error = scan_open(&run.rows, &shipment->source, table, true, problem);
     if (error == 0)

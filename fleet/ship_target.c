@@ -112,6 +112,15 @@ void target_close(struct target *target)
     close(target->lock);
 }
 
+int target_add_table(const struct target *target, const char *table, struct problem *problem)
+{
+    char path[PATH_MAX];
+
+    if (path_format(path, "%s/%s/", target->root, table) < 0)
+        return problem_set(problem, -ENAMETOOLONG, "the path of %s is too long", table);
+    return make_shared_folders(target, path, problem);
+}
+
 int target_path(const struct target *target, const char *table, int64_t start_ns,
                 char path[PATH_MAX], struct problem *problem)
 {

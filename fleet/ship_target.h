@@ -29,6 +29,9 @@ int target_create_root(const char *root, struct problem *problem);
 int target_open(struct target *target, const char *root, const char *host, struct problem *problem);
 void target_close(struct target *target);
 
+/* Makes a table's folder, which Trino needs even while the table is empty. */
+int target_add_table(const struct target *target, const char *table, struct problem *problem);
+
 /* The file of the window that starts at `start_ns`. */
 int target_path(const struct target *target, const char *table, int64_t start_ns,
                 char path[PATH_MAX], struct problem *problem);

@@ -16,7 +16,14 @@ unfinished_work AS (
     WHERE "date" <= :last_date AND :chosen_job AND launch_ns < :until
     GROUP BY process_key
 ),
--- Each process as it was at the window's end. After a restart, a rank is its last process to work.
+levels AS (
+    SELECT process_key, max_by(level, time_ns) AS level
+    FROM level_changes
+    WHERE "date" <= :last_date AND :chosen_job AND time_ns < :until
+    GROUP BY process_key
+),
+-- Each traced process as it was at the window's end. Of a rank's several, as after a restart, the
+-- last to work has age 1.
 job_processes AS (
     SELECT job, rank, p.host, pid, started_ns, ended_ns, last_second_ns, stopped_at_ns,
            shipped_at_ns, unfinished,
@@ -32,9 +39,11 @@ job_processes AS (
     FROM processes AS p
     LEFT JOIN last_work AS w ON w.process_key = p.process_key
     LEFT JOIN unfinished_work AS u ON u.process_key = p.process_key
+    LEFT JOIN levels AS l ON l.process_key = p.process_key
     LEFT JOIN horizons AS h ON h.host = p.host
     WHERE "date" <= :last_date AND :chosen_job AND job IS NOT NULL
       AND started_ns < :until AND coalesce(ended_ns, :until) >= :since
+      AND coalesce(level NOT IN ('off', 'standby'), TRUE)
 ),
 -- A rank is silent once its own node has shipped a minute with no work of it. Not ranks of a
 -- running job are its helpers, those of an earlier run, and those that it went on without.
