@@ -14,13 +14,16 @@ INSIDE = 1000
 OTHER_CUPTIS = [path for path in os.environ.get("OTHER_CUPTIS", "").split(":") if path]
 
 
-@pytest.mark.parametrize(
+each_framework = pytest.mark.parametrize(
     "framework",
     [
         pytest.param("torch", marks=machine.needs_torch),
         pytest.param("jax", marks=machine.needs_jax),
     ],
 )
+
+
+@each_framework
 def test_two_runs_of_a_frameworks_profiler(traced, framework):
     command = [sys.executable, WORKLOADS / "profiled.py", framework]
     job = traced(framework, *command, XLA_PYTHON_CLIENT_PREALLOCATE="false")
@@ -43,6 +46,16 @@ def test_two_runs_of_a_frameworks_profiler(traced, framework):
         assert duration == pytest.approx(seen[0][3], rel=0.2)
     assert job.value("SELECT count(*) - count(DISTINCT correlation_id) FROM api_calls") == 0
     assert job.rows("SELECT * FROM diagnostics") == []
+
+
+@each_framework
+def test_a_frameworks_profiler_in_standby(traced, framework):
+    command = [sys.executable, WORKLOADS / "profiled.py", framework]
+    job = traced(
+        framework, *command, XLA_PYTHON_CLIENT_PREALLOCATE="false", WARPLINE_LEVEL="standby"
+    )
+    assert job.facts("profiler_saw") == [INSIDE, INSIDE]
+    assert job.rows("SELECT * FROM timeline") == job.rows("SELECT * FROM diagnostics") == []
 
 
 @machine.needs_nsys
