@@ -4,6 +4,23 @@
 #include "cli/export/sqlite.h"
 #include "cli/output_file.h"
 #include "cli/partial_file.h"
+#include "cli/report/caveats.h"
+
+/* The file is a database with the chosen rows, and with what is known to be missing from them. */
+static int write_database(const struct options *options, const char *path, struct problem *problem)
+{
+    const struct options written = {
+        .db = path, .since_ns = options->since_ns, .until_ns = options->until_ns};
+    struct source *source = NULL;
+    int error = export_sqlite(options, path, problem);
+
+    if (error == 0)
+        error = source_open(&written, &source, problem);
+    if (error == 0)
+        error = caveats_tell(source, caveat_say, NULL, problem);
+    source_close(source);
+    return error;
+}
 
 static const struct export_format {
     const char *name;
@@ -23,7 +40,7 @@ static const struct export_format {
     {"sqlite",
      "a closed Warpline database, to keep or send",
      {".db"},
-     export_sqlite,
+     write_database,
      .merges = true},
 };
 

@@ -168,7 +168,7 @@ static int open_output(struct pass *pass, struct output *output)
             .process = {.id = rows_integer(processes, row, "process_id"),
                         .pid = rows_integer(processes, row, "shown_pid"),
                         .title = rows_text(processes, row, "title") ?: "",
-                        .place = rows_text(processes, row, "place"),
+                        .place = rows_text(processes, row, "place") ?: "",
                         .ordinal = (int64_t)i,
                         .file = output->file},
             .output = output,

@@ -70,8 +70,19 @@ static void put_number(struct chrome_file *file, const char *before, int64_t val
 
 static void put_text(struct chrome_file *file, const char *before, const char *text)
 {
+    const char *end = text;
+
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+        end++;
     put(file, before);
-    text_write_json(file->out, text_of(text ?: ""));
+    if (*end) {
+        text_write_json(file->out, text_of(text));
+        return;
+    }
+    /* Most names are long, and need no escape. */
+    put(file, "\"");
+    put(file, text);
+    put(file, "\"");
 }
 
 static const char *text_at(sqlite3_stmt *row, int column)

@@ -2,15 +2,19 @@
 -- Holistic Trace Analysis knows a launch only by the runtime's name.
 WITH calls AS (
     SELECT *,
-           CASE WHEN name IN ('cuLaunchKernel', 'cuLaunchKernelEx') THEN 'full' IS NOT (
-               SELECT level FROM level_changes l
-               WHERE l.process_id = c.process_id AND time_ns <= start_ns ORDER BY time_ns DESC
-           ) END AS stands_in
+           CASE WHEN name NOT IN ('cuLaunchKernel', 'cuLaunchKernelEx') THEN false
+                WHEN process_id NOT IN (SELECT process_id FROM level_changes WHERE level = 'full')
+                THEN true
+                ELSE 'full' IS NOT (SELECT level FROM level_changes l
+                                    WHERE l.process_id = c.process_id AND time_ns <= start_ns
+                                    ORDER BY time_ns DESC)
+           END AS stands_in
     FROM chosen_api_calls c
+    LIMIT -1 -- so that SQLite works out each column once
 )
 SELECT process_id, NULL, thread_id, start_ns, end_ns, correlation_id, NULL, NULL,
        'span', CASE WHEN api = 'runtime' OR stands_in THEN 'cuda_runtime' ELSE 'cuda_driver' END,
-       CASE WHEN stands_in IS NOT true THEN name
+       CASE WHEN NOT stands_in THEN name
             WHEN name = 'cuLaunchKernel' THEN 'cudaLaunchKernel'
             ELSE 'cudaLaunchKernelExC'
        END,
