@@ -80,9 +80,8 @@ int merge_finish(struct merge *merge, struct problem *problem)
     return slice_file_execute(merge->file, drop_indexes, problem);
 }
 
-/* A row's own number is left for merge.sql. */
-static int find_layout(struct merge *merge, const struct slice_step *step, struct layout *layout,
-                       struct problem *problem)
+/* A row's own number is left for merge.sql. Returns whether it succeeded. */
+static bool find_layout(struct merge *merge, const struct slice_step *step, struct layout *layout)
 {
     static const char names[] = "SELECT name FROM pragma_table_info(?)";
     sqlite3_stmt *query = NULL;
@@ -95,9 +94,7 @@ static int find_layout(struct merge *merge, const struct slice_step *step, struc
 
         layout->targets[layout->columns++] = target == step ? NULL : target;
     }
-    if (sqlite3_finalize(query) != SQLITE_OK || layout->columns == 0)
-        return slice_file_fail(merge->file, problem);
-    return 0;
+    return sqlite3_finalize(query) == SQLITE_OK && layout->columns > 0;
 }
 
 /* The views show a name that is missing as NULL, but a process or a GPU must be there. */
@@ -162,6 +159,7 @@ int merge_add(void *context, const struct slice_piece *piece, struct problem *pr
         return slice_file_add(merge->file, piece, problem);
 
     struct layout *layout = &merge->layouts[step - slice_plan];
-    int error = layout->columns > 0 ? 0 : find_layout(merge, step, layout, problem);
-    return error < 0 ? error : add_renumbered(merge, layout, *piece, problem);
+    if (layout->columns == 0 && !find_layout(merge, step, layout))
+        return slice_file_fail(merge->file, problem);
+    return add_renumbered(merge, layout, *piece, problem);
 }

@@ -58,7 +58,7 @@ static int take_piece(void *context, const struct slice_piece *piece, struct pro
 static int copy_input(struct copier *copier, const char *path, struct problem *problem)
 {
     struct problem cause;
-    sqlite3 *db;
+    sqlite3 *db = NULL;
     int error = copier->merge ? merge_next_input(copier->merge, problem) : 0;
 
     if (error == 0)

@@ -1,5 +1,6 @@
 """`warpline export --format sqlite`: slices, and the merging of several databases."""
 
+import json
 import random
 import shutil
 import sqlite3
@@ -151,6 +152,18 @@ def test_any_slices_merge_into_their_union(nodes, folder, seed):
 def test_filters_apply_to_each_input_by_its_own_numbers(nodes, folder, choice):
     apart = [export(folder / f"{n}.db", [node], *choice) for n, node in enumerate(nodes)]
     assert_is_union(export(folder / "merged.db", nodes, *choice), apart)
+
+
+def test_other_formats_get_the_same_rows_and_leave_no_merged_file(nodes, folder):
+    output = folder / "trace.json"
+    inputs = ["--db", nodes[0].db, "--db", nodes[2].db]
+    result = warpline("export", "--format", "chrome", "-o", output, *inputs, "--gpu", "1")
+    assert result.returncode == 0, result.stderr
+    events = json.loads(output.read_text())["traceEvents"]
+    devices = Counter(one["args"]["device"] for one in events if one.get("cat") == "gpu_memset")
+    expected = [node.value("SELECT count(*) FROM memsets WHERE gpu = 1") for node in nodes[::2]]
+    assert [devices[gpu] for gpu in sorted(devices)] == expected
+    assert list(folder.iterdir()) == [output]
 
 
 def test_an_input_with_no_match_adds_nothing(nodes, folder):
