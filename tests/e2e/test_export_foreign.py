@@ -37,7 +37,7 @@ def odd(tmp_path_factory):
         job.kernel(HOSTILE, MS, MS, launch=(US, US))
         job.nvtx(HOSTILE, 2 * US, None, domain=HOSTILE)
         job.loss("agent_full", 3 * MS, MS, "kernel", 5)
-        other = node.spawn(0, job="serve")
+        other = node.spawn(0, job="serve", command="")
         other.graph_launch(MS, MS, graph=4, launch=(US, US))
         other.memcpy("P2P", 3 * MS, US, 10, peer=1)
         call = other.call("cudaGraphLaunch_v10000", 4 * MS, US)
@@ -154,7 +154,7 @@ def test_nsys_of_merged_files_with_a_repeated_pid_a_loss_and_hostile_names(node,
         (100, "train.py"),
         (101, "train.py"),
         (5000003, HOSTILE),
-        (5000004, "job"),
+        (5000004, "unknown"),
     ]
     assert file.column("SELECT text FROM DIAGNOSTIC_EVENT ORDER BY text") == [
         "Warpline lost 5 kernel records (agent_full) in the next 1000000 ns",
@@ -243,8 +243,8 @@ def test_chrome_of_a_shared_gpu_with_graphs_a_loss_and_hostile_names(odd, folder
     assert sorted(names(trace, "process_name")) == [
         (0, 0, f"{HOSTILE} (GPU 0)"),
         (100, 0, f"{HOSTILE} (CPU)"),
-        (5000002, 0, "job (CPU)"),
-        (20000001, 0, "job (GPU 0)"),
+        (5000002, 0, "unknown (CPU)"),
+        (20000001, 0, "unknown (GPU 0)"),
     ]
     assert arrows(trace) == [
         ("cuLaunchKernel", HOSTILE),
@@ -316,6 +316,22 @@ def test_evicted_detail_is_told_and_marked(folder):
     assert (10500, "caveat", line) in events(trace, "i", "cat", "name")
 
 
+def test_records_with_no_name_thread_or_gpu(folder):
+    with planting(folder) as node:
+        job = node.spawn(7)
+        job.kernel(None, MS, US, gpu=None, stream=0)
+        job.kernel("", 2 * MS, US, call="", launch=(MS, US), thread=0)
+        job.nvtx(None, MS, US, thread=0)
+        job.fault(PAGE, MS)
+    trace, _ = chrome(folder, "--db", node.db)
+    file, _ = nsys(folder, "--db", node.db)
+
+    assert timed(file, "CUPTI_ACTIVITY_KIND_KERNEL", "deviceId") == [(1000, -1), (2000, 0)]
+    assert timed(file, "CUDA_UM_CPU_PAGE_FAULT_EVENTS", string("module")) == [(1000, "[Unknown]")]
+    assert len(events(trace, "X")) == 4
+    assert (20000001, 0, "job (unknown GPU)") in names(trace, "process_name")
+
+
 def test_a_database_tells_of_its_losses(odd, folder):
     assert export(folder / "out.db", "--db", odd.db) == [LOSS]
 
@@ -355,7 +371,7 @@ def test_a_file_that_cannot_be_written_leaves_nothing(node, folder, name, format
 
 def test_live_exports_give_way_to_collectord_and_start_again(idle_collector, folder):
     """Both are stopped in mid-file while the WAL fills, as slow ones would find it."""
-    kernels = 20_000
+    kernels = 40_000
     collector = idle_collector.start("--max-size", "none")
     store.play(collector, 1, kernels)
     collector.sync()

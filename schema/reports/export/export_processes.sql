@@ -5,7 +5,7 @@ WITH lives AS (
     SELECT *, started_ns <= :until AND ifnull(ended_ns >= :since, true) AS alive
     FROM chosen_processes
 )
-SELECT process_id, host, pid, command, job, rank, ended_ns, alive,
+SELECT process_id, host, pid, ifnull(command, 'unknown') AS command, job, rank, ended_ns, alive,
        row_number() OVER (ORDER BY alive DESC, process_id) - 1 AS ordinal,
        CASE WHEN pid BETWEEN 1 AND 4194304
                  AND row_number() OVER (PARTITION BY pid ORDER BY alive DESC, process_id) = 1
