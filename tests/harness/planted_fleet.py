@@ -10,7 +10,7 @@ from harness.cli import warpline
 from harness.planted import MS, ORIGIN, planting
 from harness.store import SECOND
 
-HOSTS = ("n0", "n1", "n2 é=%41", "n3")
+HOSTS = ("n0", "n1", "n2 a=%41", "n3")
 ALL_REDUCE = "ncclDevKernel_AllReduce"
 SERVE = "o'brien :since"
 

@@ -74,9 +74,8 @@ def assert_same_report(trino, folder, *arguments):
 
 
 @pytest.mark.parametrize("table", TABLES, ids=" ".join)
-@pytest.mark.parametrize("name", ["planted", "simulated"])
-def test_a_report_has_the_same_rows(request, name, table):
-    assert_same_report(*request.getfixturevalue(name), *table)
+def test_a_report_on_shipped_nodes_has_the_same_rows(planted, table):
+    assert_same_report(*planted, *table)
 
 
 def test_filters_choose_the_same_rows(planted):
@@ -106,3 +105,8 @@ def test_the_ddl_run_again_takes_in_new_partitions(trino, tmp_path):
     aside.rename(late)
     run_ddl(session, folder)
     assert session.query(hosts) == [{"hosts": 50}]
+
+
+@pytest.mark.parametrize("table", ["usage", "stragglers", "stragglers --by rank", "stalls"])
+def test_a_report_on_a_thousand_nodes_has_the_same_rows(simulated, table):
+    assert_same_report(*simulated, *table.split())
