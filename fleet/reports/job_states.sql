@@ -23,7 +23,8 @@ job_states AS (
                    WHEN working > 0 THEN 'working'
                    WHEN silent = 0 OR silent < not_shipped
                        OR last_stop_ns < last_work_at_ns - 60000000000 THEN 'not shipped'
-                   WHEN ranks = 1 OR last_work_at_ns IS NULL THEN 'idle'
+                   WHEN ranks = 1 OR (last_work_at_ns IS NULL AND running_since_ns >= :since)
+                       THEN 'idle'
                    ELSE 'stalled' END AS job_state
     FROM job_ranks
 )

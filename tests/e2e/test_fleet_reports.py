@@ -124,6 +124,11 @@ def test_until_gives_the_states_of_that_time(shipped):
     assert (states["train"], states[SERVE]) == ("ended", "working")
 
 
+def test_a_stall_from_before_the_window_is_found_and_no_rank_is_blamed(shipped):
+    arguments = ("stalls", "--job", "hung", "--since", at(200))
+    assert report(shipped, "job rank host", *arguments) == [("hung", None, None)]
+
+
 def test_an_empty_result_says_why(shipped, folder):
     assert fleet(shipped, "report", "stragglers", "--job", SERVE)[1].startswith("warpline: no GPU")
     for arguments in ((shipped, "report", "usage", "--job", "x"), (folder, "report", "stalls")):

@@ -107,6 +107,6 @@ def test_the_ddl_run_again_takes_in_new_partitions(trino, tmp_path):
     assert session.query(hosts) == [{"hosts": 50}]
 
 
-@pytest.mark.parametrize("table", ["usage", "stragglers", "stragglers --by rank", "stalls"])
+@pytest.mark.parametrize("table", ["stragglers --by gpu", "stragglers --by rank", "stalls"])
 def test_a_report_on_a_thousand_nodes_has_the_same_rows(simulated, table):
     assert_same_report(*simulated, *table.split())
