@@ -1,19 +1,23 @@
--- One side of a diff: the durations of each kernel at each launch shape, oldest first.
-WITH launches AS (
-    SELECT name,
-           grid_x << 32 | grid_y << 16 | grid_z AS grid, -- one number sorts faster than three
-           block_x << 32 | block_y << 16 | block_z AS block,
+-- One side of a diff: the durations of each kernel at each launch shape, oldest first. One text is
+-- a far quicker key to sort than several columns, and the LIMIT keeps SQLite from sorting those too.
+WITH keyed AS (
+    SELECT printf('%dx%dx%d, %dx%dx%d;', grid_x, grid_y, grid_z, block_x, block_y, block_z) || name
+               AS key,
+           duration_ns
+    FROM chosen_kernels
+    LIMIT -1
+),
+launches AS (
+    SELECT substr(key, instr(key, ';') + 1) AS name,
+           substr(key, 1, instr(key, ';') - 1) AS shape,
            count(*) AS calls,
            group_concat(duration_ns, ' ') AS durations
-    FROM chosen_kernels
-    GROUP BY name, grid, block
+    FROM keyed
+    GROUP BY key
 ),
 short_names AS (
     SELECT name, short_name FROM chosen_kernel_stats GROUP BY name
 )
-SELECT name, short_name,
-       printf('%dx%dx%d, %dx%dx%d', grid >> 32, grid >> 16 & 65535, grid & 65535,
-              block >> 32, block >> 16 & 65535, block & 65535) AS shape,
-       calls, durations
+SELECT name, short_name, shape, calls, durations
 FROM launches LEFT JOIN short_names USING (name)
 ORDER BY name, shape
