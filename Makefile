@@ -20,7 +20,7 @@ BENCH = WARPLINE_BUILD="$(BUILD)" PYTHONPATH=tests $(PYTHON) -m bench
 build_if_gpu = if nvidia-smi -L >/dev/null 2>&1 && ninja -C "$(BUILD)" -t query $(1) >/dev/null 2>&1; \
 	then ninja -C "$(BUILD)" $(1); fi
 
-.PHONY: all demo test test-gpu bench bench-gpu bench-ingest bench-reports lint clean
+.PHONY: all demo test test-gpu test-slow bench bench-gpu bench-ingest bench-reports lint clean
 
 all:
 	@packaging/install-packages.sh build
@@ -44,6 +44,10 @@ test-gpu: all
 	$(PYTEST) tests/gpu
 
 # One after the other, even under -j.
+test-slow: all
+	@packaging/install-packages.sh test pip
+	$(PYTEST) tests/slow
+
 bench: bench-gpu
 	$(BENCH).ingest $(INGEST_OPTIONS)
 	$(BENCH).reports --times 1 $(REPORTS_OPTIONS)

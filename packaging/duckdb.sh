@@ -15,7 +15,7 @@ on_system() {
 }
 
 create() {
-    micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+    micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
 }
 
 # The header comes last, so that it marks a whole copy.
