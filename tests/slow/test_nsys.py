@@ -31,7 +31,17 @@ STEPS, RANKS = 5, 4
 def find_nsys():
     prefix = ROOT / f".deps/nsight-compute-{VERSION}"
     if not prefix.exists() and shutil.which("micromamba"):
-        fetch = ["micromamba", "create", "-qy", "-c", "conda-forge", "--no-deps", "-p", prefix]
+        fetch = [
+            "micromamba",
+            "create",
+            "-qy",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            "--no-deps",
+            "-p",
+            prefix,
+        ]
         if subprocess.run([*fetch, f"nsight-compute={VERSION}"]).returncode != 0:
             shutil.rmtree(prefix, ignore_errors=True)
     return next(prefix.glob("*/host/target-linux-*/nsys"), None)

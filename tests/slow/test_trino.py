@@ -34,7 +34,17 @@ def trino(tmp_path_factory):
     prefix = Path(os.environ.get("TRINO_PREFIX") or ROOT / f".deps/trino-{VERSION}")
     if not prefix.exists() and "TRINO_PREFIX" not in os.environ and shutil.which("micromamba"):
         packages = [f"trino-server={VERSION}", "openjdk=17"]
-        fetch = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", prefix, *packages]
+        fetch = [
+            "micromamba",
+            "create",
+            "-qy",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            "-p",
+            prefix,
+            *packages,
+        ]
         if subprocess.run(fetch).returncode != 0:
             shutil.rmtree(prefix, ignore_errors=True)
     if not (prefix / "opt/trino-server").exists():
