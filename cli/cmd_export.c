@@ -112,6 +112,10 @@ static int export_main(const struct options *options)
     const char *name = options->export_format, *output = options->export_output;
     const struct export_format *format = output ? format_find(name, output) : NULL;
 
+    if (output && strcmp(output, "-") == 0) {
+        say("export cannot write to standard output; name a file with -o");
+        return EXIT_USAGE;
+    }
     if (format)
         return strstr(output, RANK_MARK) ? write_ranks(format, options)
                                          : write_file(format, options);

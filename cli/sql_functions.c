@@ -9,6 +9,7 @@
 #include "cli/report/pile.h"
 #include "cli/report/range_totals.h"
 #include "cli/report/span_functions.h"
+#include "common/units.h"
 #include "common/util.h"
 
 #define PERCENT_MAX 100
@@ -138,11 +139,31 @@ static const struct aggregate {
     {"range_totals", 5, range_totals_step, range_totals_final},
 };
 
+static const struct unit_function {
+    const char *name;
+    void (*format)(char text[NUMBER_TEXT_SIZE], int64_t value);
+} unit_functions[] = {{"duration_text", duration_format}, {"bytes_text", bytes_format}};
+
+static void unit_text(sqlite3_context *context, UNUSED int count, sqlite3_value **arguments)
+{
+    const struct unit_function *function = sqlite3_user_data(context);
+    char text[NUMBER_TEXT_SIZE];
+
+    if (!is_number(arguments[0]))
+        return;
+    function->format(text, sqlite3_value_int64(arguments[0]));
+    sqlite3_result_text(context, text, -1, SQLITE_TRANSIENT);
+}
+
 int sql_functions_add(sqlite3 *db, struct problem *problem)
 {
     for (const struct aggregate *it = aggregates; it < aggregates + ARRAY_SIZE(aggregates); it++)
         if (sqlite3_create_function(db, it->name, it->arguments, SQLITE_UTF8 | SQLITE_INNOCUOUS,
                                     NULL, NULL, it->step, it->final) != SQLITE_OK)
+            return problem_set(problem, -ENOMEM, "%s", strerror(ENOMEM));
+    for (size_t i = 0; i < ARRAY_SIZE(unit_functions); i++)
+        if (sqlite3_create_function(db, unit_functions[i].name, 1, SQLITE_UTF8 | SQLITE_INNOCUOUS,
+                                    (void *)&unit_functions[i], unit_text, NULL, NULL) != SQLITE_OK)
             return problem_set(problem, -ENOMEM, "%s", strerror(ENOMEM));
     return 0;
 }

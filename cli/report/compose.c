@@ -174,11 +174,9 @@ int compose_query(const char *name, const struct options *filters,
 {
     const char *text = query_text(name);
     const struct parameter usual[] = {
-        {"since", filters->since_ns},
-        {"until", window_end(filters)},
-        {"limit", filters->limit},
-        {"now", wall_ns()},
-        {0},
+        {"since", filters->since_ns}, {"until", window_end(filters)},
+        {"limit", filters->limit},    {"gpu", filters->one_gpu ? (int64_t)filters->gpu : -1},
+        {"now", wall_ns()},           {0},
     };
 
     *sql = NULL;

@@ -7,8 +7,8 @@
  *     from_ns, to_ns and inside_ns, which are its start, end and duration clipped to the window.
  * These become common table expressions, ahead of the query's own.
  *
- * It names as values :since, :until, :limit and :now, and the caller's own parameters. The numbers
- * are written in their place.
+ * It names as values :since, :until, :limit, :now and :gpu (-1 for all), and the caller's own
+ * parameters. The numbers are written in their place.
  */
 #pragma once
 

@@ -133,6 +133,9 @@ int report_run(const struct report *report, const struct options *options)
         error = (options->show_sql ? show_sql : show_rows)(&showing, showing.tables[i], &problem);
     if (error == 0 && !options->show_sql)
         error = caveats_tell(showing.source, caveat_say, NULL, &problem);
+    if (error == 0 && options->show_sql && showing.count > 1)
+        say("these are %zu queries, and 'warpline sql' runs one: choose it with --by",
+            showing.count);
     source_close(showing.source);
     return error < 0 && error != -EPIPE ? fail(&problem) : EXIT_SUCCESS;
 }

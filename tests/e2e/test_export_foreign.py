@@ -340,6 +340,7 @@ def test_a_database_tells_of_its_losses(odd, folder):
     ("arguments", "cause", "status"),
     [
         (["-o", "a.sqlite"], "cannot tell a format", 2),
+        (["--format", "chrome", "-o", "-"], "cannot write to standard output", 2),
         (["--format", "nsys", "-o", "{rank}.sqlite"], "only the format chrome", 2),
         (["-o", "a.json", "--job", "absent"], "no process matches", 1),
         (["-o", "taken{rank}.json"], "taken1.json already exists", 1),

@@ -82,6 +82,12 @@ def test_the_sql_shown_gives_the_rows_of_each_report(node, filters):
         assert json.loads(again.stdout) == node.report(*arguments), table
 
 
+def test_the_sql_of_several_tables_comes_with_the_way_to_run_one(node):
+    arguments = ["report", "launches", "--db", node.db, "--show-sql"]
+    assert "2 queries" in warpline(*arguments, check=True).stderr
+    assert warpline(*arguments, "--by", "kernel", check=True).stderr == ""
+
+
 def test_names_stay_text_in_every_report(node):
     for table in all_tables():
         shown = warpline("report", *table, "--db", node.db, check=True)

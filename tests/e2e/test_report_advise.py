@@ -131,10 +131,23 @@ def test_a_finding_has_a_share_evidence_and_a_remedy(node):
     first = node.report("advise")[1]
     assert (first["pid"], first["share"]) == (1, pytest.approx(first["cost_ns"] / (70 * MS)))
     assert first["evidence"] == (
-        "10 copies moved 476.8 MiB through pageable memory in 50.0 ms, at 9.3 GiB/s. "
+        "10 copies moved 477 MiB through pageable memory in 50.0 ms, at 9.31 GiB/s. "
         "Pinned memory reached 46.6 GiB/s."
     )
     assert "cudaMallocHost" in first["remedy"]
+
+
+def test_evidence_has_the_units_of_the_heading_however_small_or_large(tmp_path):
+    with planting(tmp_path) as node:
+        job = node.spawn(pid=1)
+        for at in range(0, 400 * 5 * MS, 5 * MS):
+            job.kernel("gemm", at, 3 * MS, launch=prompt(at))
+            job.memcpy("D2H", at + 3 * MS, US, 4, "pageable", "cudaMemcpy", launch=(at, 3 * MS))
+    (row,) = node.report("advise")
+    assert row["evidence"] == (
+        "400 blocking copies held the host for 1.20 s, with 1.56 KiB in pageable memory. "
+        f"That kept the GPU from useful work for {row['cost_ns'] / MS:.0f} ms."
+    )
 
 
 def test_with_no_pinned_copy_to_go_by_a_speed_is_assumed(node):
@@ -146,6 +159,7 @@ def test_with_no_pinned_copy_to_go_by_a_speed_is_assumed(node):
 def test_costs_are_clipped_to_the_window(node):
     (row,) = node.report("advise", "--gpu", 1, "--until", ORIGIN + 1500 * MS)
     assert (row["cost_ns"], row["share"]) == (SECOND // 4, 1 / 6)
+    assert "for 500 ms of this work" in row["evidence"]
 
 
 def test_a_clean_trace_says_that_it_has_no_findings(node):
@@ -161,7 +175,7 @@ def test_a_terminal_gets_wrapped_paragraphs(node):
     assert lines[:4] == [
         "1. throttling costs 750 ms (18.8%) in pid 7, job,",
         "   job hot",
-        "   Power or heat held the clock down for 2 s of",
+        "   Power or heat held the clock down for 2.00 s of",
         "   this work, as low as 1000 MHz of 2000.",
     ]
     assert lines[-1] == "   Remedy: as for 5."

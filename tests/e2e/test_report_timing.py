@@ -125,6 +125,18 @@ def test_summary_is_clipped_to_the_window(node):
     ]
 
 
+def test_a_copy_from_a_peer_does_not_make_the_peer_look_idle(tmp_path):
+    with planting(tmp_path) as node:
+        job = node.spawn(pid=1)
+        job.kernel("gemm", 0, 10 * MS, gpu=0)
+        job.kernel("gemm", 0, 10 * MS, gpu=1)
+        for at in (0, 9 * MS):
+            job.memcpy("P2P", at, MS, 100, gpu=0, peer=1, stream=9)
+    assert rows(node, "gpu idle_ns", "summary", "--gpu", 1) == [(1, 0)]
+    assert node.report("gaps", "--gpu", 1) == []
+    assert rows(node, "bytes", "transfers", "--gpu", 1) == [(200,)]
+
+
 def test_a_person_gets_shares_and_no_exact_times(node):
     result = warpline("report", "summary", "--db", node.db, "--pid", "1", "--limit", "1")
     assert [" ".join(line.split()) for line in result.stdout.splitlines()] == [
@@ -279,6 +291,11 @@ def test_the_aggregates_agree_with_counting_by_hand(node):
     nothing = "SELECT median(1), covered(1, 2), longest_gaps(1, 2, 3), range_totals(1, 2, 3, 4, 5)"
     assert sql(node, f"{nothing} WHERE false") == [(None, 0, "[]", "[]")]
     assert sql(node, f"SELECT covered({-(2**63)}, {2**63 - 1})") == [(2**63 - 1,)]
+
+
+def test_numbers_are_written_as_in_a_table(node):
+    query = "SELECT duration_text(5401118), bytes_text(1536.0), bytes_text(NULL), bytes_text('x')"
+    assert sql(node, query) == [("5.40 ms", "1.50 KiB", None, None)]
 
 
 @pytest.mark.parametrize(

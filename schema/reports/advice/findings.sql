@@ -15,33 +15,35 @@ costed AS (
         CASE finding
         WHEN 'pageable_copies' THEN CASE WHEN bytes < large_copy_bytes THEN printf(
             'Small copies through pageable memory, %,d in all, made the host wait though they are '
-            || 'called asynchronous. That left the GPU idle for %.1f ms.', events, idle_ns / 1e6)
+            || 'called asynchronous. Running ahead instead, it could have spared the GPU %s of idle '
+            || 'time.', events, duration_text(idle_ns))
         ELSE printf(
-            '%,d %s %.1f MiB through pageable memory in %.1f ms, at %.1f GiB/s. '
-            || 'Pinned memory %s %.1f GiB/s.',
+            '%,d %s %s through pageable memory in %s, at %s/s. Pinned memory %s %s/s.',
             events, CASE events WHEN 1 THEN 'copy moved' ELSE 'copies moved' END,
-            bytes / (1 << 20), spent_ns / 1e6, bytes / spent_ns * 1e9 / (1 << 30),
+            bytes_text(bytes), duration_text(spent_ns), bytes_text(bytes / spent_ns * 1e9),
             CASE WHEN measured THEN 'reached' ELSE 'is assumed to reach' END,
-            bytes_per_ns * 1e9 / (1 << 30)) END
+            bytes_text(bytes_per_ns * 1e9)) END
         WHEN 'blocking_copies' THEN printf(
-            '%,d blocking %s the host for %.1f ms, with %.1f MiB in pageable memory. '
-            || 'That kept the GPU from useful work for %.1f ms.',
+            '%,d blocking %s the host for %s%s. That kept the GPU from useful work for %s.',
             events, CASE events WHEN 1 THEN 'copy held' ELSE 'copies held' END,
-            spent_ns / 1e6, bytes / (1 << 20), idle_ns / 1e6)
+            duration_text(spent_ns),
+            CASE WHEN bytes > 0 THEN ', with ' || bytes_text(bytes) || ' in pageable memory' END,
+            duration_text(idle_ns))
         WHEN 'synchronization' THEN printf(
-            'The host waited %.1f ms in %,d synchronize calls and queued nothing meanwhile, '
-            || 'so the GPU then ran out of work for %.1f ms.', spent_ns / 1e6, events, idle_ns / 1e6)
+            'The host waited %s in %,d synchronize calls. Running ahead instead, it could have '
+            || 'spared the GPU %s of idle time.',
+            duration_text(spent_ns), events, duration_text(idle_ns))
         WHEN 'allocation_in_loop' THEN printf(
-            '%,d allocations and %,d frees took %.1f ms once work had begun, '
-            || 'and left the GPU idle for %.1f ms.',
-            events - frees, frees, spent_ns / 1e6, idle_ns / 1e6)
+            '%,d allocations and %,d frees took %s once work had begun, '
+            || 'and left the GPU idle for %s.',
+            events - frees, frees, duration_text(spent_ns), duration_text(idle_ns))
         WHEN 'launch_bound' THEN printf(
             '%,d launches in quick succession each found the queue empty: '
             || 'the GPU finished work faster than the host could launch it.', events)
         WHEN 'page_thrashing' THEN printf(
-            'Pages that bounce caused %,d faults and %.1f MiB of migrations. '
+            'Pages that bounce caused %,d faults and %s of migrations. '
             || 'The worst made %,d round trips, in memory allocated at %s.',
-            events, bytes / (1 << 20), round_trips, site)
+            events, bytes_text(bytes), round_trips, site)
         END AS evidence
     FROM delay_costs
     JOIN active_periods USING (process_id)
@@ -52,8 +54,8 @@ costed AS (
                        WHEN 'allocation_in_loop' THEN frees >= loop_calls ELSE true END
     UNION ALL
     SELECT process_id, 'throttling', lost_ns, printf(
-        'Power or heat held the clock down for %,d s of this work, as low as %d MHz of %d.',
-        seconds, lowest_mhz, best_mhz)
+        'Power or heat held the clock down for %s of this work, as low as %d MHz of %d.',
+        duration_text(slowed_ns), lowest_mhz, best_mhz)
     FROM throttling_costs
 )
 SELECT finding, CAST(round(cost_ns) AS INTEGER) AS cost_ns,

@@ -5,4 +5,4 @@ SELECT *,
            + start_ns + (SELECT copy_latency_ns FROM advice_limits)))
        ELSE to_ns END AS ideal_to_ns
 FROM (SELECT *, 'pageable' IN (src_memory, dst_memory) AND kind IN ('H2D', 'D2H') AS pageable
-      FROM chosen_memcpys)
+      FROM chosen_memcpys WHERE :gpu IN (-1, gpu))

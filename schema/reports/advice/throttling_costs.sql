@@ -13,6 +13,7 @@ best AS (
 ),
 slowed_seconds AS (
     SELECT process_id, min(sm_mhz) AS sm_mhz, max(best_mhz) AS best_mhz,
+           max(used.busy_ns * inside) AS busy_ns,
            max(used.busy_ns * inside * (1 - 1.0 * sm_mhz / best_mhz)) AS lost_ns
     FROM slowed
     CROSS JOIN usage_seconds AS used USING (second_ns, gpu)
@@ -21,7 +22,7 @@ slowed_seconds AS (
     WHERE second_ns + 1000000000 > span.first_ns
     GROUP BY process_id, second_ns
 )
-SELECT process_id, count(*) AS seconds, min(sm_mhz) AS lowest_mhz, max(best_mhz) AS best_mhz,
-       total(lost_ns) AS lost_ns
+SELECT process_id, total(busy_ns) AS slowed_ns, min(sm_mhz) AS lowest_mhz,
+       max(best_mhz) AS best_mhz, total(lost_ns) AS lost_ns
 FROM slowed_seconds
 GROUP BY process_id
