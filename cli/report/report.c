@@ -6,6 +6,8 @@
 #include "cli/command.h"
 #include "cli/report/caveats.h"
 
+#define REASON_SIZE 160
+
 struct showing {
     const struct report *report;
     const struct options *options;
@@ -100,6 +102,17 @@ static int print_rows(struct showing *showing, const struct report_table *table,
     return rows_print_through(rows, table->last_shown, stdout, format);
 }
 
+static int tell_why_empty(const struct showing *showing, const struct report_table *table,
+                          struct problem *problem)
+{
+    bool windowed = showing->options->since_ns || showing->options->until_ns;
+    char reason[REASON_SIZE];
+
+    snprintf(reason, sizeof(reason), "%s%s", table->empty, windowed ? " in this window" : "");
+    return caveats_tell_why_empty(showing->source, table->needs_calls, reason, caveat_say, NULL,
+                                  problem);
+}
+
 static int show_rows(struct showing *showing, const struct report_table *table,
                      struct problem *problem)
 {
@@ -111,8 +124,7 @@ static int show_rows(struct showing *showing, const struct report_table *table,
     fflush(stdout);
     /* One reason is enough when the whole report is empty. */
     if (error == 0 && rows.count == 0 && (table == showing->tables[0] || showing->printed > 0))
-        error = caveats_tell_why_empty(showing->source, table->needs_calls, table->empty,
-                                       caveat_say, NULL, problem);
+        error = tell_why_empty(showing, table, problem);
     if (error == 0 && (int64_t)rows.count == showing->options->limit)
         say("these are the first %zu rows; --limit all gives any others", rows.count);
     rows_release(&rows);

@@ -129,7 +129,7 @@ def test_losses_are_told_only_for_the_window(node):
         (["--job", "absent"], "no process matches the filters"),
         (["--since", "1m"], "no chosen process ran in this window"),
         (["--pid", 12], "this needs level calls, and tracing stayed below it"),
-        (["--since", iso(60 * SECOND)], "no CUDA call was recorded"),
+        (["--since", iso(60 * SECOND)], "no CUDA call was recorded in this window"),
     ],
 )
 def test_an_empty_result_says_why(node, filters, reason):
