@@ -36,12 +36,9 @@ static int make_folders(const char *path, size_t known, mode_t mode, struct prob
 
 int target_create_root(const char *root, struct problem *problem)
 {
-    char path[PATH_MAX];
-    int error = path_format(path, "%s/", root);
-
-    if (error < 0)
-        return problem_set(problem, error, "the path of the fleet's folder is too long");
-    return make_folders(path, 0, ACCESSPERMS, problem);
+    if (access(root, F_OK) < 0 && mkdir(root, ACCESSPERMS) < 0 && errno != EEXIST)
+        return cannot_write(root, -errno, problem);
+    return 0;
 }
 
 /* With no umask, since a chmod would come too late for another node. */

@@ -22,7 +22,7 @@ struct target {
     int lock;
 };
 
-/* Creates DIR under the umask, if it is missing. */
+/* Creates DIR under the umask, if it is missing. A missing parent may be an unmounted share. */
 int target_create_root(const char *root, struct problem *problem);
 
 /* Waits for any other ship of this host. After a success, call target_close. */

@@ -320,7 +320,7 @@ def test_two_at_once(db, fleet):
 
 @needs_program
 def test_awkward_hosts_and_folders(db, folder):
-    fleet = folder / "deep/it's [a] *fleet*"
+    fleet = folder / "it's [a] *fleet*"
     edit(db, "UPDATE process_rows SET host = iif(id = 1, '../a b/é=''%*', '')")
     ship(db, fleet)
     assert {path.parts[2] for path in files(fleet) if path.parts[0] == "processes"} == {
@@ -349,6 +349,11 @@ def assert_fails(db, fleet, cause, **popen):
 
 
 @needs_program
+def test_a_share_that_is_not_mounted_is_not_made(db, folder):
+    assert_fails(db, folder / "share/warpline", "No such file or directory")
+    assert not (folder / "share").exists()
+
+
 def test_an_unwritable_target_loses_nothing(db, folder, fleet):
     user = unprivileged(folder)
     if user:
