@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness import conda
 from harness.build import ROOT
 from harness.exported import PAGE, export, plant_job
 from harness.planted import Node
@@ -30,20 +31,7 @@ STEPS, RANKS = 5, 4
 
 def find_nsys():
     prefix = ROOT / f".deps/nsight-compute-{VERSION}"
-    if not prefix.exists() and shutil.which("micromamba"):
-        fetch = [
-            "micromamba",
-            "create",
-            "-qy",
-            "--override-channels",
-            "-c",
-            "conda-forge",
-            "--no-deps",
-            "-p",
-            prefix,
-        ]
-        if subprocess.run([*fetch, f"nsight-compute={VERSION}"]).returncode != 0:
-            shutil.rmtree(prefix, ignore_errors=True)
+    conda.fetch(prefix, "--no-deps", f"nsight-compute={VERSION}")
     return next(prefix.glob("*/host/target-linux-*/nsys"), None)
 
 

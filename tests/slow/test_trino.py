@@ -4,13 +4,12 @@ $TRINO_PREFIX names a conda environment that holds trino-server; else one is fet
 """
 
 import os
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from harness import conda
 from harness.build import ROOT
 from harness.cli import warpline
 from harness.planted import ORIGIN
@@ -32,21 +31,8 @@ TABLES = [
 @pytest.fixture(scope="module")
 def trino(tmp_path_factory):
     prefix = Path(os.environ.get("TRINO_PREFIX") or ROOT / f".deps/trino-{VERSION}")
-    if not prefix.exists() and "TRINO_PREFIX" not in os.environ and shutil.which("micromamba"):
-        packages = [f"trino-server={VERSION}", "openjdk=17"]
-        fetch = [
-            "micromamba",
-            "create",
-            "-qy",
-            "--override-channels",
-            "-c",
-            "conda-forge",
-            "-p",
-            prefix,
-            *packages,
-        ]
-        if subprocess.run(fetch).returncode != 0:
-            shutil.rmtree(prefix, ignore_errors=True)
+    if "TRINO_PREFIX" not in os.environ:
+        conda.fetch(prefix, f"trino-server={VERSION}", "openjdk=17")
     if not (prefix / "opt/trino-server").exists():
         pytest.skip(f"{prefix} has no Trino; install micromamba or set TRINO_PREFIX")
     with running_trino(prefix.resolve(), tmp_path_factory.mktemp("trino")) as server:
